@@ -1,0 +1,1 @@
+"""Users' files: reading the rows to cluster, and writing the results."""
