@@ -1,0 +1,23 @@
+"""Pictures of a fitted model.
+
+The modules that decide what to show return a `scene.Scene`; `canvas` draws it with Matplotlib and
+`report` with Plotly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gpudpc.plot.figures import label_map
+    from gpudpc.plot.layout import map_layout
+
+__all__ = ["label_map", "map_layout"]
+
+_HOMES = {"map_layout": "layout"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that writing a report does not wait for Matplotlib.
+    if name in __all__:
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'figures')}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,62 @@
+"""A partition of the rows on a map."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpudpc.backends.arrays import Bools, Ints
+from gpudpc.plot.layout import MapLayout
+from gpudpc.plot.scene import HALO, Axis, Dots, Note, Scene, center_dots, colors, dot_size
+
+_NUMBERED_CLUSTERS = 30
+_SMALL_CLUSTER_ROWS = 5
+_ADDED_ROWS = 5000
+
+
+def map_scene(
+    layout: MapLayout,
+    labels: NDArray[Any],
+    halo: Bools | None = None,
+    centers: Ints | None = None,
+) -> Scene:
+    """Cores in their clusters' colours; halo and negative labels in black."""
+    layout = layout.including(_rows_of_missed_clusters(layout, labels))
+    noise = labels[layout.rows] < 0
+    if halo is not None:
+        noise |= halo[layout.rows]
+    size = dot_size(len(layout.rows))
+    black, core = layout.rows[noise], layout.rows[~noise]
+    # Shuffled, or in sorted data the last cluster would cover the others.
+    core = np.random.default_rng(0).permutation(core)
+    dots = [
+        Dots(name, rows, layout.of(rows)[:, 0], layout.of(rows)[:, 1], color, diameter)
+        for name, rows, color, diameter in [
+            ("halo", black, HALO, 0.65 * size),
+            ("cores", core, colors(labels[core]), size),
+        ]
+    ]
+    notes = []
+    if centers is not None:
+        x, y = layout.including(centers).of(centers).T
+        dots.append(center_dots(centers, np.arange(len(centers)), x, y))
+        if len(centers) <= _NUMBERED_CLUSTERS:
+            notes = [Note(x[label], y[label], str(label)) for label in range(len(centers))]
+    title = f"Map, stress {layout.stress:.2f}"
+    if len(layout.rows) < layout.n_rows:
+        title += f" ({len(layout.rows):,} of {layout.n_rows:,} rows)"
+    return Scene(title, Axis(ticks={}), Axis(ticks={}), dots, notes=notes, to_scale=True)
+
+
+def _rows_of_missed_clusters(layout: MapLayout, labels: NDArray[Any]) -> Ints:
+    """A few rows of each cluster that is too small to show in the layout's sample."""
+    names, counts = np.unique(labels[layout.rows], return_counts=True)
+    rows = np.flatnonzero(~np.isin(labels, names[counts >= _SMALL_CLUSTER_ROWS]))
+    return first_of_each(rows, labels, _SMALL_CLUSTER_ROWS)[:_ADDED_ROWS]
+
+
+def first_of_each(rows: Ints, labels: NDArray[Any], count: int) -> Ints:
+    """The first `count` of `rows` with each label, grouped by label."""
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    grouped = labels[rows]
+    return rows[np.arange(len(rows)) - np.searchsorted(grouped, grouped) < count]
