@@ -8,12 +8,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gpudpc.plot.figures import label_map
+    from gpudpc.plot.figures import cluster_map, decision_graph, gamma, label_map, tree
     from gpudpc.plot.layout import map_layout
+    from gpudpc.plot.picker import pick
 
-__all__ = ["label_map", "map_layout"]
+__all__ = ["cluster_map", "decision_graph", "gamma", "label_map", "map_layout", "pick", "tree"]
 
-_HOMES = {"map_layout": "layout"}
+_HOMES = {"map_layout": "layout", "pick": "picker"}
 
 
 def __getattr__(name: str) -> Any:

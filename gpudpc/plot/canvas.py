@@ -59,7 +59,7 @@ def _scatter(ax: Axes, dots: Dots) -> None:
         s=dots.size**2,
         facecolors=to_rgba_array(names.tolist())[which],
         edgecolors=INK if dots.outlined else "none",
-        linewidths=dots.size / 9 if dots.outlined else 0,
+        linewidths=dots.size / 7 if dots.outlined else 0,
         zorder=2 if dots.outlined else 1,
         rasterized=len(dots.rows) > 5000,
         gid=dots.name,

@@ -1,13 +1,42 @@
 """The pictures as Matplotlib axes."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from gpudpc.errors import InputError
+from gpudpc.plot.branches import tree_scene
 from gpudpc.plot.canvas import draw
+from gpudpc.plot.decision import decision_scene, gamma_scene
+from gpudpc.plot.fitted import Fitted
 from gpudpc.plot.layout import MapLayout
 from gpudpc.plot.partition import map_scene
+
+if TYPE_CHECKING:
+    from gpudpc.estimator import DensityPeaks
+
+
+def decision_graph(model: "DensityPeaks", ax: Axes | None = None) -> Axes:
+    """Each row's delta against its rho, with the centres in their clusters' colours."""
+    return draw(decision_scene(Fitted(model)), ax)
+
+
+def gamma(model: "DensityPeaks", ax: Axes | None = None) -> Axes:
+    """The largest values of rho × delta, in decreasing order, with the centres marked."""
+    return draw(gamma_scene(Fitted(model)), ax)
+
+
+def tree(model: "DensityPeaks", ax: Axes | None = None) -> Axes:
+    """The order in which the density peaks part into clusters, and the model's cut."""
+    return draw(tree_scene(Fitted(model)), ax)
+
+
+def cluster_map(model: "DensityPeaks", ax: Axes | None = None) -> Axes:
+    """The rows by metric multidimensional scaling: cores in colour, halo in black."""
+    fit = Fitted(model)
+    return draw(map_scene(fit.layout(), fit.labels, fit.halo, fit.centers), ax)
 
 
 def label_map(layout: MapLayout, labels: ArrayLike, ax: Axes | None = None) -> Axes:

@@ -29,17 +29,15 @@ def map_scene(
     black, core = layout.rows[noise], layout.rows[~noise]
     # Shuffled, or in sorted data the last cluster would cover the others.
     core = np.random.default_rng(0).permutation(core)
+    (black_x, black_y), (core_x, core_y) = layout.of(black).T, layout.of(core).T
     dots = [
-        Dots(name, rows, layout.of(rows)[:, 0], layout.of(rows)[:, 1], color, diameter)
-        for name, rows, color, diameter in [
-            ("halo", black, HALO, 0.65 * size),
-            ("cores", core, colors(labels[core]), size),
-        ]
+        Dots("halo", black, black_x, black_y, HALO, 0.65 * size),
+        Dots("cores", core, core_x, core_y, colors(labels[core]), size),
     ]
     notes = []
     if centers is not None:
         x, y = layout.including(centers).of(centers).T
-        dots.append(center_dots(centers, np.arange(len(centers)), x, y))
+        dots.append(center_dots(centers, x, y))
         if len(centers) <= _NUMBERED_CLUSTERS:
             notes = [Note(x[label], y[label], str(label)) for label in range(len(centers))]
     title = f"Map, stress {layout.stress:.2f}"

@@ -93,10 +93,17 @@ class Scene:
     to_scale: bool = False  # one unit is as long across as up
 
 
-def center_dots(centers: Ints, labels: NDArray[Any], x: NDArray[Any], y: NDArray[Any]) -> Dots:
+def center_dots(centers: Ints, x: NDArray[Any], y: NDArray[Any]) -> Dots:
     """The mark of a centre in every picture."""
     size = float(np.clip(45 / np.sqrt(max(len(centers), 1)), 3.5, 8))
-    return Dots("centres", centers, x, y, colors(labels), size, outlined=True)
+    return Dots("centres", centers, x, y, colors(np.arange(len(centers))), size, outlined=True)
+
+
+def count_ticks(largest: int) -> dict[float, str]:
+    """Round counts for a log axis."""
+    steps = (1, 2, 5) if largest < 5000 else (1,)
+    ticks = [step * 10**power for power in range(len(str(largest))) for step in steps]
+    return {tick: f"{tick:,}" for tick in ticks if tick <= largest}
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,0 +1,106 @@
+"use strict";
+// A user's words reach the page through textContent only, never through Plotly or innerHTML.
+
+const byId = (id) => document.getElementById(id);
+const { figures, rows, box } = JSON.parse(byId("data").textContent);
+const placeOfRow = new Map(rows.row.map((row, place) => [row, place]));
+const SVG_DOTS = 4000; // more are drawn with WebGL, where the browser has it
+
+const dotsOf = (figure) => figure.data.filter((trace) => trace.mode === "markers");
+
+async function draw(name, figure) {
+  const count = dotsOf(figure).reduce((sum, trace) => sum + trace.x.length, 0);
+  const webgl = count > SVG_DOTS && document.createElement("canvas").getContext("webgl");
+  for (const trace of figure.data) trace.type = webgl ? "scattergl" : "scatter";
+  const plot = await Plotly.newPlot(name, figure.data, figure.layout, {
+    responsive: true,
+    displaylogo: false,
+    modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]].concat(
+      figure.layout.dragmode === "select" ? [["select2d"]] : [],
+    ),
+  });
+  const place = (event) => placeOfRow.get(event.points[0].customdata);
+  plot.on("plotly_hover", (event) => showRow(place(event), event.event));
+  plot.on("plotly_unhover", () => (byId("hover").hidden = true));
+  plot.on("plotly_click", (event) => {
+    const cluster = byId(`cluster-${rows.label[place(event)]}`);
+    if (cluster) location.hash = cluster.id;
+    byId("hover").hidden = true;
+  });
+  return plot;
+}
+
+function showRow(place, pointer) {
+  const label = rows.label[place];
+  const standing = [label >= 0 && `cluster ${label}`, rows.halo[place] && "halo"].filter(Boolean);
+  const lines = [
+    `${rows.id[place]} (${standing.join(", ")})`,
+    `rho ${rows.rho[place]}, delta ${rows.delta[place]}`,
+    ...rows.text.map(([name, cells]) => `${name}: ${cells[place]}`),
+  ];
+  const tip = byId("hover");
+  tip.replaceChildren(
+    ...lines.map((line) => Object.assign(document.createElement("div"), { textContent: line })),
+  );
+  tip.hidden = false;
+  const beside = (at, size, room) => Math.max(0, at + size + 30 < room ? at + 14 : at - size - 14);
+  tip.style.left = `${beside(pointer.clientX, tip.offsetWidth, innerWidth)}px`;
+  tip.style.top = `${beside(pointer.clientY, tip.offsetHeight, innerHeight)}px`;
+}
+
+// The shortest decimal near `edge` that parts `values` as it does, in double and single precision.
+function threshold(edge, values) {
+  for (let digits = 3; digits < 17; digits++) {
+    const short = Number(edge.toPrecision(digits));
+    const same = (value) => [short, Math.fround(short)].every((t) => value > t === value > edge);
+    if (values.every(same)) return short;
+  }
+  return edge;
+}
+
+// As in the original program, only the lower left corner counts: the densest row, which is always
+// a centre, lies in the upper right one. The box is redrawn to show this.
+function chooseCentres(plot, range) {
+  const dots = dotsOf(plot);
+  const rhoMin = threshold(Math.min(...range.x), dots.flatMap((trace) => trace.x));
+  const deltaMin = threshold(Math.max(0, Math.min(...range.y)), dots.flatMap((trace) => trace.y));
+  const admits = (rho, delta) => rho > rhoMin && delta > deltaMin;
+  const chosen = plot.data.map((trace) =>
+    dots.includes(trace) ? [...trace.x.keys()].filter((i) => admits(trace.x[i], trace.y[i])) : null,
+  );
+  const count = chosen.flatMap((places) => places ?? []).length;
+  const bound = box.undrawn.some((row) => admits(...row)) ? "At least " : "";
+  const options = `${rhoMin >= 0 ? `--rho-min ${rhoMin} ` : ""}--delta-min ${deltaMin}`;
+  byId("box-note").textContent = count
+    ? `${bound}${count} ${count === 1 ? "centre" : "centres"} in the box. To choose them:`
+    : "No row lies in the box.";
+  byId("box-command").textContent = `${box.command.start} ${options} ${box.command.end}-box${count}`;
+  byId("box-command").hidden = !count;
+
+  const far = (axis) => (axis.type === "log" ? 10 ** axis.range[1] : axis.range[1]);
+  const shape = {
+    type: "rect",
+    x0: rhoMin,
+    y0: deltaMin,
+    x1: far(plot.layout.xaxis),
+    y1: far(plot.layout.yaxis),
+    fillcolor: "rgba(47, 126, 216, 0.12)",
+    line: { color: "#2f7ed8", width: 1 },
+  };
+  return Plotly.relayout(plot, { selections: [], shapes: [shape] }).then(() =>
+    Plotly.restyle(plot, { selectedpoints: chosen }),
+  );
+}
+
+async function start() {
+  if (box) Object.assign(figures.decision.layout, { dragmode: "select", selectdirection: "d" });
+  for (const [name, figure] of Object.entries(figures)) await draw(name, figure);
+  if (box) {
+    const plot = byId("decision");
+    byId("box").hidden = false;
+    plot.on("plotly_selected", (event) => event?.range && chooseCentres(plot, event.range));
+  }
+  document.body.dataset.ready = "true";
+}
+
+start();
