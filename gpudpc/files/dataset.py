@@ -1,13 +1,19 @@
-"""What reading an input gives, whatever its format."""
+"""What is asked of an input and what reading it gives, whatever its format."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from gpudpc.errors import InputError
 from gpudpc.pairs.rows import Rows
+
+Points = NDArray[Any] | Rows
 
 
 @dataclass(frozen=True)
@@ -17,21 +23,71 @@ class Request:
     columns: tuple[str, ...] | None = None
     id_column: str | None = None
     carry: tuple[str, ...] = ()  # columns that must be there, and are never features
+    distances: str | None = None  # "pairs" or "matrix"
     header: bool | None = None
     decimal: str | None = None  # "point" or "comma"
+    encoding: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """The numbers to cluster, and what travels beside them to the output."""
 
-    points: NDArray[Any] | Rows  # rows × features, or distances if `precomputed`
+    points: Points  # rows × features, or distances (square or condensed) if `precomputed`
     features: list[str] | None = None  # None for an array or a vector column
     ids: pa.Array | None = None  # None: rows are known by their number
     carried: dict[str, pa.Array] = field(default_factory=dict)
     precomputed: bool = False
-    taken_from: str = ""  # the column or array that holds the vectors, if it has a name
+    vector: str = ""  # the column or array that holds whole rows, if it has a name
     id_column: str = ""
     left_out: tuple[str, ...] = ()
     name: str = ""  # of the input, for messages
     paths: tuple[Path, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        if len(self.points.shape) == 1:
+            return round((1 + (1 + 8 * len(self.points)) ** 0.5) / 2)
+        return len(self.points)
+
+    def summary(self) -> str:
+        """One line on what was read and what was left out."""
+        if self.precomputed:
+            what = f"the distances between {self.n_rows:,} rows"
+        else:
+            source = self.vector or listed(self.features or [])
+            what = f"{self.n_rows:,} rows of {self.points.shape[1]:,} features"
+            what += f" ({source})" if source else ""
+        notes = {
+            "ids": self.id_column,
+            "carried, not clustered": listed(list(self.carried)),
+            "left out": listed(list(self.left_out)),
+        }
+        details = "".join(f"; {kind}: {names}" for kind, names in notes.items() if names)
+        return f"Read {what} from {self.name}{details}."
+
+
+def in_memory(data: Dataset) -> NDArray[Any]:
+    """The points as one array, which may be mapped from its file."""
+    return whole(data.points)
+
+
+def whole(points: Points) -> NDArray[Any]:
+    return points.take(slice(0, len(points))) if isinstance(points, Rows) else np.asarray(points)
+
+
+def listed(names: list[str], most: int = 8) -> str:
+    """Names for a message: on one line, and without the middle of a long list."""
+    shown = names if len(names) <= most else [*names[: most - 2], "...", names[-1]]
+    return ", ".join(name if name.isprintable() else repr(name) for name in shown)
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put a file's name in front of any complaint about its contents."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(f"{source}"):
+            raise
+        raise InputError(f"{source}: {error}") from error

@@ -1,0 +1,88 @@
+"""An input of several files: finding them, and joining them into one."""
+
+import glob
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from natsort import natsorted, ns
+
+from gpudpc.errors import InputError
+from gpudpc.files.columns import distinct_names
+from gpudpc.files.dataset import Dataset, Points, listed, whole
+from gpudpc.files.formats import READERS, suffix_of
+from gpudpc.files.lazy import FileRows, ShardedRows
+
+# In a folder, these count as shards only if nothing else does: they are often notes.
+_TEXT = ({".csv", ".tsv"}, {".txt", ".dat"})
+
+
+def find_files(sources: Iterable[str | Path]) -> list[Path]:
+    """The files that paths, folders and globs stand for, in natural order: 2 before 10."""
+    found: list[Path] = []
+    for source in sources:
+        path = Path(source)
+        if path.is_dir():
+            found += _shards_in(path)
+        elif path.exists():
+            found.append(path)
+        else:
+            matches = map(Path, glob.glob(str(path.expanduser()), recursive=True))  # noqa: PTH207
+            if not (files := [match for match in matches if match.is_file()]):
+                is_glob = glob.escape(str(source)) != str(source)
+                raise InputError(f"{source}: {'no file matches' if is_glob else 'no such file'}")
+            found += files
+    # A shell expands a glob in its own order, which must give the same rows as ours.
+    return natsorted(set(found), alg=ns.PATH, key=lambda path: (path, str(path)))
+
+
+def _shards_in(folder: Path) -> list[Path]:
+    # Spark and others leave markers such as _SUCCESS and .part-0.crc beside the data.
+    visible = [path for path in folder.iterdir() if not path.name.startswith((".", "_"))]
+    for suffixes in (READERS.keys(), *_TEXT):
+        if files := [path for path in visible if path.is_file() and suffix_of(path) in suffixes]:
+            if len(kinds := sorted({suffix_of(path) for path in files})) > 1:
+                raise InputError(
+                    f"{folder}: holds {listed(kinds)} files; "
+                    f"choose one kind with a glob, such as '{folder}/*{kinds[0]}'"
+                )
+            return files
+    raise InputError(f"{folder}: holds no data files; for those in its subfolders, give a glob")
+
+
+def joined(shards: list[Dataset]) -> Dataset:
+    """One dataset, with each row's file as a carried column."""
+    shards = [shard for shard in shards if len(shard.points)] or shards[:1]
+    first = shards[0]
+    for shard in shards[1:]:
+        ours, theirs = _features(shard), _features(first)
+        if shard.features != first.features or ours != theirs:
+            raise InputError(f"{shard.name}: has {ours}, but {first.name} has {theirs}")
+    names = dict.fromkeys(name for shard in shards for name in shard.carried)
+    carried = {name: _joined_column(shards, name) for name in names}
+    same_folder = len({shard.paths[0].parent for shard in shards}) == 1
+    files = [shard.paths[0].name if same_folder else shard.name for shard in shards]
+    numbers = np.repeat(np.arange(len(shards), dtype=np.int32), [len(s.points) for s in shards])
+    carried[distinct_names([*carried, "file"])[-1]] = pa.DictionaryArray.from_arrays(numbers, files)
+    return replace(first, points=_joined_points([s.points for s in shards]), carried=carried)
+
+
+def _features(shard: Dataset) -> str:
+    names = f" ({listed(shard.features)})" if shard.features else ""
+    return f"{shard.points.shape[1]:,} features{names}"
+
+
+def _joined_points(parts: list[Points]) -> Points:
+    lazy = [part for part in parts if isinstance(part, FileRows)]
+    if len(lazy) == len(parts):
+        return ShardedRows(tuple(lazy))
+    return np.concatenate([whole(part) for part in parts])
+
+
+def _joined_column(shards: list[Dataset], name: str) -> pa.Array:
+    types = {shard.carried[name].type for shard in shards if name in shard.carried}
+    common = types.pop() if len(types) == 1 else pa.large_string()
+    parts = [s.carried.get(name, pa.nulls(len(s.points))).cast(common) for s in shards]
+    return pa.concat_arrays(parts)
