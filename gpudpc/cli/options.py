@@ -1,13 +1,14 @@
 """Groups of options that several commands share. `steps.py` acts on them."""
 
 import argparse
+import csv
 from pathlib import Path
 
 SCALINGS = ("standard", "minmax", "range", "unit")
 
 
 def add_input(parser: argparse.ArgumentParser) -> None:
-    """INPUT, --columns, --id-column, --distances, --header and --decimal."""
+    """INPUT, --columns, --id-column, --distances, --header, --decimal and --encoding."""
     parser.add_argument(
         "input",
         nargs="+",
@@ -18,6 +19,7 @@ def add_input(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("input")
     group.add_argument(
         "--columns",
+        type=comma_list,
         metavar="A,B,...",
         help="the columns to use, or the array of a file that holds several "
         "(default: the vector column, or else the numeric columns that are not ids or labels)",
@@ -37,6 +39,9 @@ def add_input(parser: argparse.ArgumentParser) -> None:
         "--decimal",
         choices=("point", "comma"),
         help="the decimal mark of a text table (default: detected)",
+    )
+    group.add_argument(
+        "--encoding", metavar="NAME", help="of a text table that is not Unicode or Windows-1252"
     )
 
 
@@ -148,6 +153,11 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     choice.add_argument("--scheduler", metavar="ADDRESS", help="compute on this running cluster")
     choice.add_argument("--devices", metavar="all", help="start one local worker for each GPU")
     choice.add_argument("--workers", type=int, metavar="N", help="start N local CPU workers")
+
+
+def comma_list(text: str) -> list[str]:
+    """Names with commas between them. As in CSV, a name in quotation marks may contain one."""
+    return next(csv.reader([text], skipinitialspace=True), [])
 
 
 def _scaling(text: str) -> str | list[float]:

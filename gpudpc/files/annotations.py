@@ -38,9 +38,9 @@ def features_of(model: "DensityPeaks") -> list[str] | None:
     return None if names is None else [str(name) for name in names]
 
 
-def vector_of(model: "DensityPeaks") -> str:
-    """The name of the vector column that was clustered, if there was one."""
-    return str(model.annotations_.get("vector", [""])[0])
+def columns_of(model: "DensityPeaks") -> list[str]:
+    """The names under which to look for the features in a file of new rows."""
+    return features_of(model) or [str(name) for name in model.annotations_.get("vector", [])]
 
 
 # Columns are kept as Arrow's bytes: NumPy would pad every text to the length of the longest.

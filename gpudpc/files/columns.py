@@ -46,8 +46,8 @@ def dataset_of(table: Table, request: Request) -> Dataset:
     """Apply the user's choices, and the rules where there are none."""
     required = [find(name, table.kinds) for name in request.carry]
     id_column = find(request.id_column, table.kinds) if request.id_column else ""
-    if request.columns:
-        features = _named_features(table.kinds, request.columns, {id_column, *required})
+    if named := request.columns or _expected(table.kinds, request.expect):
+        features = _named_features(table.kinds, named, {id_column, *required})
     else:
         others = {k: kind for k, kind in table.kinds.items() if k not in (id_column, *required)}
         features = _default_features(others, every_number=request.distances == "pairs")
@@ -111,6 +111,16 @@ def counts_rows(values: pa.Array) -> bool:
         return False
     first = values[0].as_py()
     return first in (0, 1) and values.to_pylist() == list(range(first, first + len(values)))
+
+
+def _expected(kinds: dict[str, Kind], expect: tuple[str, ...]) -> tuple[str, ...]:
+    """A model's columns, unless one side has no names: an array, or text with no header."""
+    if all(name.isdecimal() for name in expect):
+        return ()
+    if all(name in kinds for name in expect):
+        return expect
+    unnamed = all(name.isdecimal() for name in kinds) or Kind.VECTOR in kinds.values()
+    return () if unnamed or list(kinds) == [""] else expect
 
 
 def _named_features(kinds: dict[str, Kind], wanted: Iterable[str], reserved: set[str]) -> list[str]:

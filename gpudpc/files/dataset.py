@@ -23,6 +23,7 @@ class Request:
     columns: tuple[str, ...] | None = None
     id_column: str | None = None
     carry: tuple[str, ...] = ()  # columns that must be there, and are never features
+    expect: tuple[str, ...] = ()  # the columns that a model was fitted on
     distances: str | None = None  # "pairs" or "matrix"
     header: bool | None = None
     decimal: str | None = None  # "point" or "comma"

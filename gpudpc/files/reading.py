@@ -23,6 +23,7 @@ def read(
     id_column: str | None = None,
     distances: str | None = None,
     carry: Sequence[str] = (),
+    expect: Sequence[str] = (),
     header: bool | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -30,14 +31,17 @@ def read(
     """Read a file, or shards given as a folder, a glob or a list, as `gpudpc cluster` does.
 
     The keywords are the command's options. `carry` names columns that must be there and are never
-    features. The result's `points` can be passed to `DensityPeaks.fit`.
+    features; `expect` names the features of a model, to be matched by name if the input has names.
+    The result's `points` can be passed to `DensityPeaks.fit`.
     """
     if distances not in (None, "pairs", "matrix"):
         raise InputError(f"distances must be 'pairs' or 'matrix', not {distances!r}")
     if decimal not in (None, "point", "comma"):
         raise InputError(f"decimal must be 'point' or 'comma', not {decimal!r}")
     wanted = (columns,) if isinstance(columns, str) else tuple(columns or ())
-    request = Request(wanted or None, id_column, tuple(carry), distances, header, decimal, encoding)
+    request = Request(
+        wanted or None, id_column, tuple(carry), tuple(expect), distances, header, decimal, encoding
+    )
     sources = [source] if isinstance(source, str | Path) else list(source)
     paths = find_files(sources)
     name = str(sources[0]) if len(sources) == 1 else f"{paths[0]} and {len(paths) - 1} more"
@@ -69,7 +73,7 @@ def _read_file(path: Path, request: Request) -> Dataset:
         if list(table.kinds) == [""] and (request.columns or request.id_column or request.carry):
             raise InputError("it holds one array, with no named columns to choose from")
         is_text = suffix_of(path) not in READERS
-        if is_text and not request.distances and not request.columns:
+        if is_text and not (request.distances or request.columns or request.expect):
             numeric = [name for name, kind in table.kinds.items() if kind is Kind.NUMBER]
             if len(numeric) == len(table.kinds) == 3 and _holds_pairs(table, numeric):
                 raise InputError(

@@ -29,6 +29,8 @@ def write_table(columns: Mapping[str, Any], path: Path) -> None:
 
 def _cells(column: pa.Array) -> pa.Array:
     # Arrow's CSV writer puts every string in quotes, plain ids and the header included.
+    if pa.types.is_boolean(column.type):
+        column = column.cast(pa.int8())
     cells = column.cast(_TEXT).fill_null("")
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return cells

@@ -1,0 +1,47 @@
+"""`gpudpc cluster`: from a file to labels, a model and a report."""
+
+import argparse
+from pathlib import Path
+
+from gpudpc.cli import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_input(parser)
+    options.add_folder(parser)
+    options.add_results(parser)
+    parser.add_argument(
+        "--no-rows",
+        action="store_true",
+        help="the model file holds where the input lies, and no copy of its rows",
+    )
+    options.add_cut(parser)
+    options.add_method(parser).add_argument(
+        "--neighbors",
+        type=Path,
+        metavar="FILE",
+        help="each row's nearest rows, found already: a matrix of row numbers from 0",
+    )
+    options.add_features(parser)
+    options.add_computing(parser).add_argument(
+        "--checkpoint", type=Path, metavar="DIR", help="save progress here, and resume from it"
+    )
+    options.add_workers(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    import gpudpc
+    from gpudpc.cli import steps
+    from gpudpc.files import in_memory, read
+    from gpudpc.files.annotations import annotate
+
+    data = steps.read_input(args)
+    neighbors = read(args.neighbors) if args.neighbors else None
+    parameters = steps.parameters(args)
+    inputs = [*data.paths, *(neighbors.paths if neighbors else ())]
+    with steps.clustering_folder(args, inputs) as draft, steps.dask_client(args) as client:
+        model = gpudpc.DensityPeaks(client=client, **parameters)
+        with steps.naming(data.name):
+            model.fit(data.points, neighbors=in_memory(neighbors) if neighbors else None)
+        annotate(model, data)
+        steps.write_results(model, draft, args)

@@ -1,0 +1,19 @@
+"""`gpudpc info`: the backends of this machine."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It has no options."""
+
+
+def run(args: argparse.Namespace) -> None:
+    import platform
+    from importlib.metadata import version
+
+    from gpudpc.backends.choose import survey
+    from gpudpc.cli.terminal import say
+
+    say(f"gpudpc {version('gpudpc')}, Python {platform.python_version()}, {platform.platform()}\n")
+    for name, usable, detail in survey():
+        say(f"{name:<7}{'usable' if usable else 'missing':<9}{detail}")
