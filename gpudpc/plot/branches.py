@@ -45,7 +45,7 @@ def tree_scene(fit: Fitted, leaves: int = 0) -> Scene:
     x = _leaf_order(tree.trunks)
     labels = fit.labels[tree.peaks]
 
-    width = float(np.clip(12 / np.sqrt(leaves), 0.4, 1.4))
+    width = float(np.clip(12 / np.sqrt(leaves), 0.6, 1.4))
     paths, path_labels = _forks(tree.trunks, x, labels, floor)
     path_colors = np.where(path_labels < 0, MUTED, colors(path_labels))
     lines = [

@@ -19,7 +19,7 @@ from gpudpc.plot.scene import (
 
 _ALL_ROWS = 15_000  # up to here, nothing is thinned
 _CANDIDATES = 2000  # rows of the highest gamma, always drawn
-_GRID = 200  # cells along each axis; of the other rows, one in each cell is drawn
+_GRID = 128  # cells along each axis; of the other rows, one in each cell is drawn
 _MARGIN = 0.05
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gpudpc.backends.arrays import Floats, Ints
 
 HALO = "#000000"
-MUTED = "#9aa3ad"
+MUTED = "#8a939e"
 INK = "#30363d"
 ACCENT = "#d1342f"
 
@@ -101,7 +101,7 @@ def center_dots(centers: Ints, x: NDArray[Any], y: NDArray[Any]) -> Dots:
 
 def count_ticks(largest: int) -> dict[float, str]:
     """Round counts for a log axis."""
-    steps = (1, 2, 5) if largest < 5000 else (1,)
+    steps = (1, 2, 5) if largest < 1000 else (1,)
     ticks = [step * 10**power for power in range(len(str(largest))) for step in steps]
     return {tick: f"{tick:,}" for tick in ticks if tick <= largest}
 

@@ -70,7 +70,7 @@ def _axis(axis: Axis) -> dict[str, Any]:
         "type": "log" if axis.log else "linear",
         "visible": axis.ticks != {},
         "automargin": True,
-        "exponentformat": "power",
+        "tickformat": ",~g",
         "minorloglabels": "complete",
         "showgrid": False,
         "zeroline": False,

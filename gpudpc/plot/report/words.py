@@ -11,7 +11,7 @@ from gpudpc.errors import InputError
 _MOST_COLUMNS = 4
 _SAMPLED_ROWS = 100
 _CELL_BYTES = 400
-_TABLE_BYTES = 2_000_000
+_TABLE_BYTES = 1_500_000
 
 
 class RowWords:
