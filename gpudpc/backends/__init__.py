@@ -1,0 +1,1 @@
+"""Where arrays lie, and the few block primitives that run there."""

@@ -1,0 +1,1 @@
+"""Metrics, and the one loop over blocks of pairs."""

@@ -20,6 +20,17 @@ def positions(index: Index) -> NDArray[np.int64]:
     return index.astype(np.int64, copy=False)
 
 
+def size(index: Index) -> int:
+    return index.stop - index.start if isinstance(index, slice) else len(index)
+
+
+def within(index: Index, part: slice) -> Index:
+    """A stretch of an index, still a slice if the index is one."""
+    if isinstance(index, slice):
+        return slice(index.start + part.start, index.start + part.stop)
+    return index[part]
+
+
 class Rows(ABC):
     """A matrix that need not be in memory."""
 

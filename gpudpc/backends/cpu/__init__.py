@@ -1,0 +1,1 @@
+"""NumPy, and its primitives fused by Numba."""

@@ -1,0 +1,107 @@
+"""The block primitives on the CPU: a tile from BLAS, then one compiled pass over it."""
+
+import math
+import threading
+from typing import Any
+
+import numpy as np
+
+from gpudpc.backends.arrays import Array, Ints
+from gpudpc.backends.cpu import nearest, operands, reductions
+from gpudpc.backends.cpu.label_means import label_means
+from gpudpc.backends.generic import Kernels, Side
+from gpudpc.backends.library import Library
+from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile
+
+# The compiled top-k is quadratic in the length of its lists.
+_LONGEST_LIST = 128
+
+
+class FusedKernels(Kernels):
+    fused = True
+
+    def __init__(self, library: Library) -> None:
+        super().__init__(library)
+        self._buffers = threading.local()
+
+    def operand(
+        self, raw: Array, frame: Frame, precision: Precision, centre: Array, as_columns: bool
+    ) -> Array:
+        if precision.form == "product":
+            floats = raw if raw.dtype.char in "fd" else raw.astype(centre.dtype)
+            floats = floats.view()
+            floats.flags.writeable = False  # one compiled version serves read-only input too
+            out = np.empty((raw.shape[0], raw.shape[1] + 2), precision.dtype)
+            if operands.product_rows(floats, frame.scale, frame.unit_length, centre, out):
+                if as_columns:
+                    out[:, :-2] *= -2
+                    out[:, -2:] = out[:, :-3:-1]
+                return out
+        return super().operand(raw, frame, precision, centre, as_columns)
+
+    def values(self, tile: Tile) -> Array:
+        """The tile, in a buffer that this thread's next tile overwrites."""
+        form = tile.precision.form
+        shape = tile.rows.shape if form == "stored" else (len(tile.rows), len(tile.columns))
+        values = self._buffer("tile", shape, tile.rows.dtype)
+        if form == "stored":
+            values[:] = tile.rows
+        elif form == "product":
+            np.matmul(tile.rows, tile.columns.T, out=values)
+        else:
+            by_feature = np.ascontiguousarray(tile.columns.T)
+            operands.differences(tile.rows, by_feature, form == "squares", values)
+        if tile.own is not None:
+            values[np.arange(len(values)), tile.own] = np.inf
+        return values
+
+    def kernel_sums(self, tile: Tile, kernel: DensityKernel, both: bool) -> list[Side]:
+        gaussian = kernel.name == "gaussian"
+        sums = reductions.kernel_sums(
+            self.values(tile), gaussian, kernel.squared, kernel.radius, kernel.margin
+        )
+        return [sums[:2], sums[2:]] if both else [sums[:2]]
+
+    def nearest(
+        self, tile: Tile, count: int, row_bounds: Array, column_bounds: Array | None
+    ) -> list[Side]:
+        if not 1 < count <= _LONGEST_LIST:
+            return super().nearest(tile, count, row_bounds, column_bounds)
+        values = self.values(tile)
+        both = column_bounds is not None
+        bounds = np.concatenate([row_bounds, column_bounds][: 1 + both], dtype=values.dtype)
+        shape = (len(bounds), 32 * math.ceil(1.8 * count / 32))
+        lists = self._buffer("lists", shape, values.dtype)
+        positions = self._buffer("positions", shape, np.int32)
+        nearest.nearest(values, count, bounds, both, lists, positions)
+        sides = [slice(len(values)), slice(len(values), None)][: 1 + both]
+        return [(lists[side, :count].copy(), positions[side, :count].copy()) for side in sides]
+
+    def masked_minimum(self, tile: Tile, limits: Array) -> Side:
+        return reductions.masked_minimum(self.values(tile), limits)
+
+    def first_foreign(
+        self, tile: Tile, radius: float, row_labels: Array, column_labels: Array
+    ) -> Side:
+        return (reductions.first_foreign(self.values(tile), radius, row_labels, column_labels),)
+
+    def between(self, tile: Tile, low: float, high: float) -> Side:
+        values = self.values(tile)
+        places = self._buffer("places", (values.size,), np.int32)
+        high = min(high, float(np.finfo(values.dtype).max))
+        below, inside = reductions.between(values, low, high, tile.own is not None, places)
+        return np.int64(below), values.take(places[:inside]), places[:inside].copy()
+
+    def label_means(
+        self, tile: Tile, root: bool, row_labels: Ints, column_labels: Ints, both: bool
+    ) -> list[Side]:
+        edges = np.flatnonzero(np.diff(column_labels, prepend=-1, append=-1))
+        sides = label_means(self.values(tile), root, row_labels, column_labels, edges)
+        return [tuple(side) for side in sides[: 1 + both]]
+
+    def _buffer(self, name: str, shape: tuple[int, ...], dtype: Any) -> Array:
+        """Memory that this thread reuses, as fresh pages cost more than a tile in few dimensions."""
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        if len(getattr(self._buffers, name, ())) < size:
+            setattr(self._buffers, name, np.empty(size, np.uint8))
+        return getattr(self._buffers, name)[:size].view(dtype).reshape(shape)

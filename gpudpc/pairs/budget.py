@@ -1,0 +1,43 @@
+"""The memory budget, and the size of tile that keeps within it."""
+
+import math
+import re
+from numbers import Real
+
+from gpudpc.errors import InputError
+
+_UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
+_SIZE = re.compile(r"(\d+\.?\d*(?:e\d+)?|\.\d+)\s*(?:([kmgt])(i?))?b?")
+_SMALLEST_TILE = 8
+# What one thread may hold at once, in float64: temporaries of a tile, and of its two blocks.
+_BYTES_A_PAIR = 40
+_BYTES_A_COORDINATE = 64
+
+
+def parse_memory(memory: float | str) -> int:
+    """Bytes from a number, or from a size such as "2GB" or "512 MiB"."""
+    if isinstance(memory, str) and (match := _SIZE.fullmatch(memory.strip().lower())):
+        number, prefix, binary = match.groups("")
+        memory = float(number) * (1024 if binary else 1000) ** _UNITS[prefix]
+    if isinstance(memory, bool) or not isinstance(memory, Real) or not 1 <= float(memory) < math.inf:
+        raise InputError(f"memory must be a number of bytes or a size like '2GB'; got {memory!r}")
+    return int(float(memory))
+
+
+def format_memory(size: float) -> str:
+    power = min(int(math.log10(max(size, 1)) // 3), 4)
+    return f"{size / 1000**power:.3g} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
+
+
+def tile_rows(budget: int, preferred: int, features: int, threads: int) -> int:
+    """The side of the largest tile, up to `preferred`, that takes half the budget at most."""
+    linear = _BYTES_A_COORDINATE * features
+    share = budget / 2 / threads
+    side = (math.sqrt(linear**2 + 4 * _BYTES_A_PAIR * share) - linear) / (2 * _BYTES_A_PAIR)
+    if side < min(_SMALLEST_TILE, preferred):
+        needed = 2 * threads * _SMALLEST_TILE * (_BYTES_A_PAIR * _SMALLEST_TILE + linear)
+        raise InputError(
+            f"memory of {format_memory(budget)} is too little: "
+            f"this job needs at least {format_memory(1.01 * needed)}"
+        )
+    return min(preferred, int(side))

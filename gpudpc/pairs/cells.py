@@ -1,0 +1,119 @@
+"""Rows grouped into compact cells by k-means, so that tiles are either near or far."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from gpudpc.backends.arrays import Floats, Ints, to_host
+from gpudpc.pairs.means import group_means
+from gpudpc.pairs.points import Points
+from gpudpc.pairs.rows import ArrayRows, Rows
+from gpudpc.pairs.shortlists import nearest_to_guests
+from gpudpc.pairs.space import Space, split
+
+_SAMPLE_A_CELL = 24
+_ROUNDS = 3
+# A row in the second-best cell costs time, never correctness.
+_ASSIGNMENT_TOLERANCE = 0.1
+# Stages keep a float32 for each row and cell, and a few times that while they search it.
+_MOST_CELLS = 128
+_BYTES_A_TABLE_ENTRY = 32
+_FEWEST_CELLS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    order: Ints  # the rows, cell by cell
+    edges: Ints  # where each cell starts in that order, and where the last one stops
+    centres: Floats | None = None  # None where cells are only runs of rows
+
+    @classmethod
+    def runs(cls, size: int, count: int) -> "Cells":
+        return cls(np.arange(size), np.arange(count + 1) * size // count)
+
+    @classmethod
+    def around(cls, centres: Floats, home: Ints) -> "Cells":
+        """Cells from each row's centre. Some may be empty."""
+        sizes = np.bincount(home, minlength=len(centres))
+        return cls(np.argsort(home, kind="stable"), np.r_[0, np.cumsum(sizes)], centres)
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.edges)
+
+    @property
+    def spans(self) -> list[slice]:
+        return [slice(start, stop) for start, stop in pairwise(self.edges.tolist())]
+
+    def blocks(self, most: int) -> tuple[list[slice], Ints]:
+        """The cells cut into blocks of at most `most` rows, and the cell of each block."""
+        blocks = [block for span in self.spans for block in split(span.start, span.stop, most)]
+        return blocks, np.array([self.cell_at(block.start) for block in blocks], np.int64)
+
+    def cell_at(self, place: int) -> int:
+        return int(self.edges.searchsorted(place, side="right")) - 1
+
+    def unsort(self, values: np.ndarray) -> np.ndarray:
+        """Values listed cell by cell, put back in row order."""
+        result = np.empty_like(values)
+        result[self.order] = values
+        return result
+
+
+def cell_count(space: Space, table_rows: int) -> int:
+    """As many cells as fill a tile each, if a table of rows × cells stays within the budget."""
+    by_size = len(space) * 4 // (3 * space.tile_rows)
+    by_memory = space.memory // (_BYTES_A_TABLE_ENTRY * table_rows)
+    return max(1, min(by_size, by_memory, _MOST_CELLS))
+
+
+def partition(space: Space, count: int, rng: np.random.Generator) -> Cells:
+    """About `count` cells. Too few to skip any, or with no coordinates, they are runs of rows."""
+    if count < _FEWEST_CELLS or not isinstance(space.geometry, Points):
+        return Cells.runs(len(space), count)
+    centres = find_centres(space, count, rng)
+    return Cells.around(centres, nearest_centres(space, centres, space.geometry.rows, 1)[:, 0])
+
+
+def find_centres(space: Space, count: int, rng: np.random.Generator) -> Floats:
+    """A few rounds of k-means on a sample."""
+    points = space.geometry
+    assert isinstance(points, Points)
+    affordable = max(count, space.memory // (32 * points.width))
+    size = min(len(space), _SAMPLE_A_CELL * count, affordable)
+    rows = gather(points.rows, np.sort(rng.choice(len(space), size, replace=False)))
+    sample = space.local().of(replace(points, rows=rows))
+    centres = to_host(rows.take(rng.choice(size, count, replace=False))).astype(np.float64)
+    for _ in range(_ROUNDS):
+        used, home = np.unique(nearest_centres(sample, centres, rows, 1)[:, 0], return_inverse=True)
+        means = group_means(sample, home, len(used))
+        assert means is not None
+        centres = means
+    return centres
+
+
+def nearest_centres(space: Space, centres: Floats, rows: Rows, count: int) -> Ints:
+    """The `count` nearest centres to each of these rows, nearest first."""
+    among = space.of(centre_points(space, centres, rows))
+    return nearest_to_guests(among, len(rows), count, _ASSIGNMENT_TOLERANCE).rows()
+
+
+def centre_points(space: Space, centres: Floats, guests: Rows | None = None) -> Points:
+    """The centres as a geometry, in the units of the space's own."""
+    points = space.geometry
+    assert isinstance(points, Points)
+    if points.frame.unit_length:
+        # Only their direction counts; this size keeps them in range whatever the data's.
+        centres = centres / (np.abs(centres).max() or 1) * points.largest
+    stored = centres if points.frame.wide else centres.astype(np.float32)
+    metric = points.metric if points.squared else "euclidean"
+    return Points(ArrayRows(stored), metric, points.largest, guests)
+
+
+def gather(rows: Rows, index: Ints) -> Rows:
+    """A few rows, read once and held."""
+    return ArrayRows(rows.take(index))

@@ -1,0 +1,45 @@
+"""Who runs a sweep's tasks. Threads here; Dask workers and checkpoints fit the same interface."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Protocol
+
+from gpudpc.backends.backend import Backend
+
+Work = Callable[[Backend, Any], Any]
+
+
+class Executor(Protocol):
+    def map(self, work: Work, tasks: Iterable[Any]) -> Iterator[Any]:
+        """Yield `work(backend, task)` for each task, in order, so that merges are repeatable."""
+        ...
+
+
+class Threads:
+    """Runs tasks in this process. Use it in a `with` block."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.count = backend.library.threads()
+        self._pool = ThreadPoolExecutor(self.count, thread_name_prefix="gpudpc")
+
+    def __enter__(self) -> "Threads":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(self, work: Work, tasks: Iterable[Any]) -> Iterator[Any]:
+        waiting: deque[Future[Any]] = deque()
+        for task in tasks:
+            waiting.append(self._pool.submit(self._run, work, task))
+            # Enough ahead to keep every thread busy, and no more, as results hold memory.
+            if len(waiting) > 3 * self.count:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+    def _run(self, work: Work, task: Any) -> Any:
+        with self.backend.library.running():
+            return work(self.backend, task)

@@ -1,0 +1,95 @@
+"""Each row's distances to its own cluster and to the nearest other one, from one sweep.
+
+Rows are sorted by cluster, and a block holds either whole clusters or a piece of a large one. So a
+tile settles most means by itself, and nothing of rows × clusters is ever held.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gpudpc.backends.arrays import Bools, Floats, Ints
+from gpudpc.backends.generic import Side
+from gpudpc.backends.tiles import Tile
+from gpudpc.pairs.geometry import Error
+from gpudpc.pairs.plans import diagonal, triangle
+from gpudpc.pairs.points import Points
+from gpudpc.pairs.space import Space, split
+from gpudpc.pairs.sweep import Arrays, Meeting, Reduction, sweep
+
+
+class LabelSums(NamedTuple):
+    own: Floats  # the sum of each row's distances to the rest of its cluster
+    nearest: Floats  # its least mean distance to another cluster; infinity if there is none
+
+
+def label_sums(space: Space, labels: Ints) -> LabelSums:
+    """`labels` are numbers from 0, one for each row of the space."""
+    counts = np.bincount(labels)
+    order = np.lexsort((labels, counts[labels]))  # by size, so that small clusters share blocks
+    sizes = np.sort(counts[counts > 0])
+    sorted_labels = np.repeat(np.arange(len(sizes)), sizes)
+    blocks, data = _blocks(sizes, space.tile_rows), (sorted_labels,)
+    geometry = space.geometry
+    root = isinstance(geometry, Points) and geometry.metric == "euclidean"
+    visits = diagonal(blocks, data) + triangle(blocks, data=data)
+
+    own, nearest = np.zeros(len(labels)), np.full(len(labels), np.inf)
+    # The triangle goes anchor by anchor, so about one sum for each row is ever unfinished.
+    unfinished: dict[tuple[int, int], tuple[Floats, int]] = {}
+    for rows, columns, own_sums, means in sweep(
+        space.select(order), _LabelMeans(root, geometry.tolerance), visits
+    ):
+        own[rows] += own_sums
+        cluster, met = sorted_labels[columns.start], columns.stop - columns.start
+        if met < sizes[cluster] and cluster != sorted_labels[rows.start]:
+            sums, met_before = unfinished.pop((rows.start, cluster), (np.zeros(1), 0))
+            sums, met = sums + means * met, met_before + met
+            if met < sizes[cluster]:
+                unfinished[rows.start, cluster] = sums, met
+                continue
+            means = sums / met
+        np.minimum(nearest[rows], means, out=nearest[rows])
+    place = np.argsort(order)
+    return LabelSums(own[place], nearest[place])
+
+
+def _blocks(sizes: Ints, most: int) -> list[slice]:
+    """Slices over clusters of these ascending sizes: whole ones together, large ones in pieces."""
+    blocks: list[slice] = []
+    for stop, size in zip(sizes.cumsum().tolist(), sizes.tolist(), strict=True):
+        if blocks and stop - blocks[-1].start <= most:
+            blocks[-1] = slice(blocks[-1].start, stop)
+        else:
+            blocks += split(stop - size, stop, most)
+    return blocks
+
+
+@dataclass(frozen=True)
+class _LabelMeans(Reduction):
+    root: bool  # whether a distance is in proportion to a value's root, or to the value
+    tolerance: float
+
+    def accepts(self, error: Error) -> bool:
+        return error.relative < self.tolerance / 2
+
+    def reduce(self, meeting: Meeting, tile: Tile, mutual: bool) -> list[Side]:
+        labels = meeting.rows.data[0], meeting.columns.data[0]
+        return meeting.backend.kernels.label_means(tile, self.root, *labels, mutual)
+
+    def doubtful(self, meeting: Meeting, result: Arrays) -> Bools:
+        own, other, least = (part.astype(np.float64) for part in result)
+        distance, error = meeting.geometry.distance, meeting.error.absolute
+        # A root magnifies the error of the least value most. A row alone in a tile has none.
+        low = np.where(np.isinf(least), 1.0, least - error).clip(min=0)
+        mean = np.maximum(np.minimum(own, other) * distance(1.0), distance(low))
+        return distance(low + error) - distance(low) > self.tolerance / 2 * mean
+
+    def finish(self, meeting: Meeting, result: Arrays) -> tuple[object, object, Floats, Floats]:
+        unit = meeting.geometry.distance(1.0)
+        own, other = (part.astype(np.float64) * unit for part in result[:2])
+        rows, columns = meeting.rows.data[0], meeting.columns.data[0]
+        fellows = columns.searchsorted(rows, "right") - columns.searchsorted(rows)
+        own_sums = np.where(fellows > 0, own, 0) * fellows
+        return meeting.rows.rows, meeting.columns.rows, own_sums, other

@@ -1,0 +1,39 @@
+"""Progress bars for a person who is watching, and the time that each stage took."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_QUIET_SECONDS = 1.0
+
+
+class Monitor:
+    def __init__(self, progress: bool | str = False) -> None:
+        self.seconds: dict[str, float] = {}
+        self._visible = _is_watched() if progress == "auto" else bool(progress)
+        self._stage = ""
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        self._stage, start = name, time.perf_counter()
+        yield
+        self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
+
+    def track(self, results: Iterable[T], total: int) -> Iterable[T]:
+        """The results, behind a bar that appears only if they take a while."""
+        if not self._visible:
+            return results
+        from tqdm import tqdm
+
+        layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+        return tqdm(
+            results, self._stage, total, leave=False, delay=_QUIET_SECONDS, bar_format=layout
+        )
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -1,0 +1,165 @@
+"""The geometry of points, under the Euclidean, cosine or Manhattan metric."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gpudpc.backends.arrays import Array, Floats, Ints, dtype_name, to_host
+from gpudpc.backends.backend import Backend
+from gpudpc.backends.tiles import Frame, Precision, Tile
+from gpudpc.errors import InputError
+from gpudpc.pairs.geometry import (
+    NARROW_TOLERANCE,
+    WIDE_TOLERANCE,
+    Anchor,
+    Error,
+    Geometry,
+    Inspection,
+)
+from gpudpc.pairs.rows import Index, Rows
+
+METRICS = ("euclidean", "cosine", "manhattan")
+
+_FITS_FLOAT32 = {"float32", "float16", "bfloat16", "int8", "uint8", "int16", "uint16", "bool"}
+_SQUARED = (
+    Precision("product", "float32"),
+    Precision("product", "float64"),
+    Precision("squares", "float64"),
+)
+_ABSOLUTE = (Precision("absolute", "float32"), Precision("absolute", "float64"))
+_CENTRE_SAMPLE = 128
+# Rounding leaves parallel rows about this far apart, squared, once they have unit length.
+_PARALLEL = 4e-30
+
+
+@dataclass(frozen=True, eq=False)
+class Points(Geometry):
+    rows: Rows
+    metric: str
+    largest: float = 1.0  # the largest size of any coordinate, guests' included
+    guests: Rows | None = None  # new rows that visit in place of `rows`, as in predict
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def width(self) -> int:
+        return self.rows.shape[1]
+
+    @property
+    def visitors(self) -> Rows:
+        return self.rows if self.guests is None else self.guests
+
+    @property
+    def frame(self) -> Frame:
+        exponent = math.frexp(self.largest)[1]
+        narrow = {dtype_name(self.rows.dtype), dtype_name(self.visitors.dtype)} <= _FITS_FLOAT32
+        cosine = self.metric == "cosine"
+        wide = cosine or not narrow or abs(exponent) > 100
+        return Frame(math.ldexp(1, -max(-1000, min(exponent, 1000))), cosine, wide)
+
+    @property
+    def precisions(self) -> tuple[Precision, ...]:
+        if self.squared:
+            return _SQUARED
+        return _ABSOLUTE[1:] if self.frame.wide else _ABSOLUTE
+
+    @property
+    def squared(self) -> bool:
+        return self.metric != "manhattan"
+
+    @property
+    def tolerance(self) -> float:
+        return WIDE_TOLERANCE if dtype_name(self.rows.dtype) == "float64" else NARROW_TOLERANCE
+
+    @property
+    def zero(self) -> float:
+        return _PARALLEL if self.metric == "cosine" else 0.0
+
+    def select(self, index: Ints) -> "Points":
+        return replace(self, rows=self.rows.select(index))
+
+    def coordinates(self, backend: Backend, index: Index, dtype: str = "float64") -> Array:
+        """Visiting rows on the backend's device, in the units of tile values."""
+        raw = backend.asarray(self.visitors.take(index))
+        return backend.kernels.coordinates(raw, self.frame, dtype)
+
+    def inspect(self, backend: Backend, block: slice) -> Inspection:
+        xp = backend.xp
+        raw = backend.asarray(self.rows.take(block))
+        narrow = dtype_name(self.rows.dtype) in _FITS_FLOAT32
+        rows = xp.astype(raw, xp.float32 if narrow else xp.float64, copy=False)
+        extremes = float(xp.max(rows)), -float(xp.min(rows))
+        if not all(map(math.isfinite, extremes)):
+            row, column = np.argwhere(~np.isfinite(to_host(rows)))[0]
+            fault = "NaN" if math.isnan(float(rows[int(row), int(column)])) else "infinity"
+            raise InputError(f"row {block.start + row} contains {fault}, in column {column}")
+        if self.metric == "cosine":
+            empty = np.flatnonzero(~to_host(xp.any(rows != 0, axis=1)))
+            if len(empty):
+                raise InputError(
+                    f"row {block.start + empty[0]} is all zeros, so it has no cosine distance"
+                )
+        return Inspection(max(extremes), to_host(backend.library.row_hashes(rows)))
+
+    def anchor(self, backend: Backend, index: Index) -> Anchor:
+        return _PointsAnchor(self, backend, backend.asarray(self.rows.take(index)))
+
+    def pair_values(self, backend: Backend, visitors: Ints, others: Ints) -> Floats:
+        first, second = self.visitors.take(visitors), self.rows.take(others)
+        values = backend.kernels.pair_values(
+            backend.asarray(first), backend.asarray(second), self.frame, self.squared
+        )
+        values = to_host(values)
+        return np.where(values > self.zero, values, 0.0)
+
+    def distance(self, values: Any) -> Any:
+        if self.metric == "cosine":
+            return values / 2
+        return (np.sqrt(values) if self.squared else values) / self.frame.scale
+
+    def _value(self, distance: float) -> float:
+        if self.metric == "cosine":
+            return 2 * distance
+        scaled = distance * self.frame.scale
+        return scaled * scaled if self.squared else scaled
+
+
+class _PointsAnchor(Anchor):
+    """Products are taken about the anchor's own centre, so their error follows its size alone."""
+
+    def __init__(self, points: Points, backend: Backend, raw: Array) -> None:
+        self._points, self._backend, self._raw = points, backend, raw
+        self._frame = points.frame
+        self._prepared: dict[Precision, tuple[Array, Array, Error]] = {}
+
+    def tile(self, visitors: Index, precision: Precision, own: Array | None = None) -> Tile:
+        centre, columns, _ = self._prepare(precision)
+        raw = self._backend.asarray(self._points.visitors.take(visitors))
+        rows = self._backend.kernels.operand(raw, self._frame, precision, centre, False)
+        return Tile(precision, rows, columns, own)
+
+    def error(self, precision: Precision) -> Error:
+        return self._prepare(precision)[2]
+
+    def _prepare(self, precision: Precision) -> tuple[Array, Array, Error]:
+        if precision not in self._prepared:
+            kernels = self._backend.kernels
+            sample = self._raw[:: 1 + self._raw.shape[0] // _CENTRE_SAMPLE, :]
+            points = kernels.coordinates(sample, self._frame, precision.dtype)
+            centre = self._backend.xp.mean(points, axis=0)
+            columns = kernels.operand(self._raw, self._frame, precision, centre, True)
+            self._prepared[precision] = centre, columns, self._bound(precision, columns)
+        return self._prepared[precision]
+
+    def _bound(self, precision: Precision, columns: Array) -> Error:
+        if precision == self._points.precisions[-1]:
+            return Error()
+        limits = np.finfo(precision.dtype)
+        # Rounding in a long sum grows with the root of its length; tests hold this bound.
+        relative = float(limits.eps) * (8 + 2 * math.sqrt(self._points.width))
+        underflow = float(limits.tiny) * 1e4
+        spread = self._backend.kernels.spread(columns) if precision.form == "product" else 0.0
+        return Error(relative * spread + underflow, relative)

@@ -1,0 +1,93 @@
+"""A geometry with the means to compute on it. The algorithms see the data only as a Space."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.backends.backend import Backend
+from gpudpc.pairs.budget import parse_memory, tile_rows
+from gpudpc.pairs.executor import Executor, Threads
+from gpudpc.pairs.geometry import Geometry
+from gpudpc.pairs.monitor import Monitor
+from gpudpc.pairs.points import Points
+
+G = TypeVar("G", bound=Geometry)
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def split(start: int, stop: int, most: int) -> list[slice]:
+    """The fewest near-equal slices, of at most `most` rows, that cover a range."""
+    count = math.ceil((stop - start) / most)
+    edges = [start + (stop - start) * part // count for part in range(count + 1)] if count else []
+    return [slice(int(first), int(last)) for first, last in pairwise(edges)]
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    geometry: Geometry
+    backend: Backend
+    executor: Executor
+    threads: Threads  # this process's, for side jobs too small to send anywhere
+    monitor: Monitor
+    memory: int
+    tile_rows: int
+
+    def __len__(self) -> int:
+        return len(self.geometry)
+
+    def select(self, index: Ints) -> "Space":
+        """The space of these rows, in this order."""
+        if len(index) == len(self) and np.array_equal(index, np.arange(len(self))):
+            return self
+        return self.of(self.geometry.select(index))
+
+    def of(self, geometry: Geometry) -> "Space":
+        """Another geometry, with the same means."""
+        return replace(self, geometry=geometry)
+
+    def local(self) -> "Space":
+        return replace(self, executor=self.threads)
+
+    def row_blocks(self, count: int) -> list[slice]:
+        """Blocks for a pass that reads `count` whole rows, each of a tile's memory at most."""
+        width = self.geometry.width
+        least = self.tile_rows if isinstance(self.geometry, Points) else 1
+        return split(0, count, max(least, self.tile_rows**2 // (width + 64) // 2))
+
+    def map(self, work: Callable[[Any, Backend, T], R], tasks: Sequence[T]) -> Iterable[R]:
+        """`work(geometry, backend, task)` for each task, in order. It must be picklable."""
+        results = self.executor.map(partial(work, self.geometry), tasks)
+        return self.monitor.track(results, len(tasks))
+
+    def pair_values(self, rows: Ints, others: Ints) -> Floats:
+        """The exact tile value of each pair (rows[i], others[i])."""
+        tasks = [(rows[block], others[block]) for block in self.row_blocks(len(rows))]
+        return np.concatenate([np.empty(0), *self.map(_pair_values, tasks)])
+
+
+def _pair_values(geometry: Geometry, backend: Backend, pairs: tuple[Ints, Ints]) -> Floats:
+    return geometry.pair_values(backend, *pairs)
+
+
+@contextmanager
+def open_space(
+    geometry: Geometry,
+    backend: Backend,
+    memory: float | str | None = None,
+    monitor: Monitor | None = None,
+) -> Iterator[Space]:
+    """A space that computes in this process. Without a budget, it takes half of what is free."""
+    library = backend.library
+    with library.running(), Threads(backend) as threads:
+        budget = library.free_memory() // 2 if memory is None else parse_memory(memory)
+        features = geometry.width if isinstance(geometry, Points) else 0
+        side = tile_rows(budget, library.tile_rows, features, threads.count)
+        yield Space(geometry, backend, threads, threads, monitor or Monitor(), budget, side)

@@ -1,0 +1,1 @@
+"""The algorithms: functions from a space and arrays to frozen records."""

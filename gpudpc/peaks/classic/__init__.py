@@ -1,0 +1,1 @@
+"""The method of Rodriguez and Laio (2014), a stage to a file."""

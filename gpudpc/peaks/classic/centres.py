@@ -1,0 +1,50 @@
+"""Centres from the decision graph, and labels from the centres."""
+
+import numpy as np
+
+from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.errors import InputError
+from gpudpc.peaks.classic.decision import DecisionGraph
+from gpudpc.peaks.order import roots
+
+
+def gamma(graph: DecisionGraph) -> Floats:
+    """rho × delta, in a unit that cannot overflow."""
+    return graph.rho * np.ldexp(graph.delta, -np.frexp(graph.delta.max())[1])
+
+
+def candidates(graph: DecisionGraph) -> Ints:
+    """The rows that can be centres: by gamma, then delta, then density. The densest is first."""
+    rows = np.flatnonzero((graph.delta > 0) | (graph.parent < 0))
+    return rows[np.lexsort((-graph.rho[rows], -graph.delta[rows], -gamma(graph)[rows]))]
+
+
+def by_count(graph: DecisionGraph, count: int) -> Ints:
+    ranked = candidates(graph)
+    if count > len(ranked):
+        raise InputError(f"n_clusters is {count}, but there are only {len(ranked)} distinct rows")
+    return np.sort(ranked[:count])
+
+
+def by_rectangle(graph: DecisionGraph, rho_min: float | None, delta_min: float | None) -> Ints:
+    """The rows above both thresholds. The densest row is among them if any is."""
+    inside = (graph.delta > 0) | (graph.parent < 0)
+    if rho_min is not None:
+        inside &= graph.rho > rho_min
+    if delta_min is not None:
+        inside &= graph.delta > delta_min
+    if not inside.any():
+        raise InputError(
+            f"rho_min={rho_min} and delta_min={delta_min} select no centre: the largest rho is "
+            f"{graph.rho.max():.6g} and the largest delta is {graph.delta.max():.6g}"
+        )
+    return np.flatnonzero(inside)
+
+
+def assign(graph: DecisionGraph, centres: Ints) -> Ints:
+    """Every other row takes its parent's label. Centres are ascending, and include the densest."""
+    parent = graph.parent.copy()
+    parent[centres] = -1
+    label = np.empty(len(parent), np.int64)
+    label[centres] = np.arange(len(centres))
+    return label[roots(parent)]
