@@ -46,10 +46,11 @@ def dataset_of(table: Table, request: Request) -> Dataset:
     """Apply the user's choices, and the rules where there are none."""
     required = [find(name, table.kinds) for name in request.carry]
     id_column = find(request.id_column, table.kinds) if request.id_column else ""
+    reserved = {id_column, *required} - {""}
     if named := request.columns or _expected(table.kinds, request.expect):
-        features = _named_features(table.kinds, named, {id_column, *required})
+        features = _named_features(table.kinds, named, reserved)
     else:
-        others = {k: kind for k, kind in table.kinds.items() if k not in (id_column, *required)}
+        others = {k: kind for k, kind in table.kinds.items() if k not in reserved}
         features = _default_features(others, every_number=request.distances == "pairs")
     vector = features[0] if table.kinds[features[0]] is Kind.VECTOR else ""
     points = table.points(features)
@@ -58,7 +59,7 @@ def dataset_of(table: Table, request: Request) -> Dataset:
     carried: dict[str, pa.Array] = {}
     left_out = []
     for name, kind in table.kinds.items():
-        if name in (id_column, *required):
+        if name in reserved:
             if kind in (Kind.VECTOR, Kind.OTHER):
                 raise InputError(f"column {name!r} does not hold one plain value for each row")
             carried[name] = table.column(name)
@@ -151,10 +152,12 @@ def _default_features(kinds: dict[str, Kind], every_number: bool) -> list[str]:
         for name, kind in kinds.items()
         if kind is Kind.NUMBER and (every_number or not (_is_label(name) or _is_index(name, kind)))
     ]
+    if list(kinds) == [""]:  # a lone array says for itself what is wrong with it
+        return [""]
     if not features:
         raise InputError(
-            f"there are no numbers to cluster: the columns ({listed(list(kinds))}) are text, ids "
-            "or labels. Embed text first, or name numeric columns with --columns"
+            f"there are no numbers to cluster, only text, ids or labels ({listed(list(kinds))}); "
+            "embed text first, or name numeric columns with --columns"
         )
     return features
 

@@ -61,7 +61,10 @@ def from_matrix(data: Dataset) -> Dataset:
     if 1 not in (rows, columns):
         if rows != columns:
             raise InputError(f"a distance matrix must be square, not {rows:,} × {columns:,}")
-        return replace(data, precomputed=True, features=None)
+        # A column that repeats the header names the rows.
+        labels = (n for n, column in data.carried.items() if _as_text(column) == data.features)
+        id_column = data.id_column or next(labels, "")
+        return replace(data, precomputed=True, features=None, id_column=id_column)
     condensed = Dataset(in_memory(data).ravel(), precomputed=True)
     if condensed.n_rows * (condensed.n_rows - 1) // 2 != rows * columns:
         raise InputError(
@@ -85,6 +88,10 @@ def looks_like_pairs(lines: NDArray[Any]) -> bool:
     if 2 * pairs >= n * (n - 1) / 2:
         return bool(len(lines) <= 2 * pairs + n)
     return pairs == len(lines) and bool((i < j).all()) and len(np.union1d(i, j)) == n
+
+
+def _as_text(column: pa.Array) -> list[str]:
+    return [str(value) for value in column.to_pylist()]
 
 
 def _pair(ids: NDArray[Any]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gpudpc.errors import InputError
 from gpudpc.files.columns import Kind
 from gpudpc.files.dataset import Request, listed
-from gpudpc.files.text.numbers import is_missing, is_number, is_vector
+from gpudpc.files.text.numbers import is_decorated, is_missing, is_number, is_vector
 
 Record = list[str]
 _WHOLE = re.compile(r"[-+]?\d+")
@@ -25,7 +25,7 @@ def kind_of(cells: list[str]) -> Kind:
     present = [cell for cell in cells if not is_missing(cell)]
     if not present:
         return Kind.OTHER
-    if 2 * sum(map(is_number, present)) >= len(present):
+    if any(map(is_number, present)) and 2 * sum(map(is_decorated, present)) >= len(present):
         return Kind.NUMBER
     return Kind.VECTOR if 2 * sum(map(is_vector, present)) >= len(present) else Kind.TEXT
 
@@ -42,41 +42,59 @@ def find_heading(head: list[Record], count: int, separator: str, request: Reques
         named = request.header if request.header is not None else width > 1
         return Heading(int(named), width, head[0] if named else None)
 
-    first = next(i for i, record in enumerate(head) if _is_data(record, width, numeric))
-    above = [_as_names(record, width, numeric) for record in head[:first]]
-    if request.header is False:
-        return Heading(first, width, None)
-    headers = [i for i, names in enumerate(above) if names]
-    if not headers:
-        below = [record for record in head[first + 1 :] if len(record) == width]
-        if request.header or _is_numbered(head[first], below, numeric, count - first - 1, request):
-            return Heading(first + 1, width, head[first])
+    # Titles and the header lie above the first row that has all its values.
+    share = [_share_of_values(record, width, numeric) for record in head]
+    first = share.index(max(share))
+    below = [record for record in head[first + 1 :] if len(record) == width]
+    headers = {
+        i: names
+        for i, record in enumerate(head[:first])
+        if (names := _as_names(record, width, numeric, is_last=i == first - 1))
+        and (_is_worded(names, numeric) or _is_numbered(names, below, numeric, count - i, request))
+    }
     _check_one_column(head[:first], body, separator, request)
-    if not headers:
-        # A short line of numbers is a damaged row and not a title; reading it gives the error.
-        damaged = (i for i in range(first) if all(map(is_number, head[i])))
-        return Heading(next(damaged, first), width, None)
-    # Of full lines of words, the header is the first that does not read like a title. Any under it
-    # are rows with stray words: an error, where taking the last as the header would lose a row.
-    plain = (i for i in headers if separator != " " and not _is_prose(head[i]))
-    header = next(plain, headers[-1])
-    return Heading(header + 1, width, above[header])
+    if headers and request.header is not False:
+        # Of several, the header is the first that does not read like a title. Any under it are
+        # rows of stray words: an error, where taking the last as the header would lose a row.
+        plain = (i for i in headers if separator != " " and not _is_prose(head[i]))
+        header = next(plain, max(headers))
+        return Heading(header + 1, width, headers[header])
+    # A damaged row is not a title: it stays, and reading it gives the error.
+    start = next(i for i in range(first + 1) if share[i] > 0 or _has_no_words(head[i]))
+    named = request.header
+    if named is None:
+        named = start == first and _is_numbered(head[first], below, numeric, count - first, request)
+    return Heading(start + named, width, (head[start] + [""] * width)[:width] if named else None)
 
 
 def _is_value(cell: str) -> bool:
     return is_number(cell) or is_vector(cell)
 
 
-def _is_data(record: Record, width: int, numeric: list[int]) -> bool:
-    """Has the table's width, and values in at least half of the columns that are made of them."""
-    return len(record) == width and 2 * sum(_is_value(record[j]) for j in numeric) >= len(numeric)
+def _share_of_values(record: Record, width: int, numeric: list[int]) -> float:
+    if len(record) != width or record[0] in ("#", "%"):
+        return 0
+    return sum(_is_value(record[j]) for j in numeric) / len(numeric)
+
+
+def _has_no_words(record: Record) -> bool:
+    return all(is_number(cell) or is_missing(cell) for cell in record)
+
+
+def _is_worded(names: Record, numeric: list[int]) -> bool:
+    """Words over most numeric columns, and over the others at most a whole number, like a year."""
+    values = [names[j] for j in numeric if _is_value(names[j])]
+    few = 2 * len(values) < len(numeric) and all(map(_WHOLE.fullmatch, values))
+    return few and not all(is_missing(names[j]) for j in numeric)
 
 
 def _is_prose(record: Record) -> bool:
-    return record[0].startswith(("#", "%")) or any(" " in c or c.endswith(":") for c in record)
+    return record[0].startswith(("#", "%", "sep=")) or any(
+        " " in c or c.endswith(":") for c in record
+    )
 
 
-def _as_names(record: Record, width: int, numeric: list[int]) -> Record | None:
+def _as_names(record: Record, width: int, numeric: list[int], is_last: bool) -> Record | None:
     """The names that a record above the data gives the columns, if it can be their header."""
     if record[0] in ("#", "%") and len(record) == width + 1:  # np.savetxt, with spaces
         record = record[1:]
@@ -84,7 +102,7 @@ def _as_names(record: Record, width: int, numeric: list[int]) -> Record | None:
         record = [record[0][2:], *record[1:]]
     while len(record) > width and not record[-1]:
         record = record[:-1]
-    if len(record) == width - 1 > 1 and not any(map(_is_value, record)):
+    if is_last and len(record) == width - 1 > 1 and not any(map(_is_value, record)):
         record = [*record, ""] if numeric[-1] < width - 1 else ["", *record]  # R omits the corner
     named = sum(1 for j in numeric if j < len(record) and (record[j] or j == 0))
     return record if len(record) == width and 2 * named > len(numeric) else None
@@ -93,7 +111,10 @@ def _as_names(record: Record, width: int, numeric: list[int]) -> Record | None:
 def _is_numbered(
     record: Record, below: list[Record], numeric: list[int], count: int, request: Request
 ) -> bool:
-    """Whether a record of numbers is a header, like pandas' 0,1,2 or a run of years."""
+    """Whether a record of numbers is a header, like pandas' 0,1,2 or a run of years.
+
+    `count` is the number of records from this one to the end.
+    """
     columns = [j for j in numeric if is_number(record[j])]
     if request.distances == "pairs" or not columns:
         return False
@@ -101,7 +122,7 @@ def _is_numbered(
         return False
     numbers = [int(record[j]) for j in columns]
     if request.distances == "matrix":
-        return len(numbers) == count
+        return len(numbers) == count - 1
     if numbers != list(range(numbers[0], numbers[0] + len(numbers))):
         return False
     whole_below = any(_WHOLE.fullmatch(other[j]) for other in below for j in columns)

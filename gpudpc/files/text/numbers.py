@@ -28,6 +28,11 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in _NUMBERS.values())
 
 
+def is_decorated(cell: str) -> bool:
+    """A number with a sign that is not read, such as (1.5), 1.5-, 15% or $15."""
+    return is_number(cell.strip("()-%$€£¥<>~* "))
+
+
 def is_missing(cell: str) -> bool:
     return bool(_MISSING.fullmatch(cell))
 

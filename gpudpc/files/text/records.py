@@ -26,7 +26,7 @@ _CELLS = pa.large_list(pa.large_string())
 _WITHIN_A_CELL = [
     (re.compile(pattern, re.MULTILINE), stand_in)
     for pattern, stand_in in [
-        (r"^#.*\n", ""),
+        (r"^#.*\n|\x00", ""),
         (r"[\[({][-+\d\s.,;eE]+[\])}]", "0"),
         (r"(?<=[\t;|])[-+\d .,eE]+(?=[\t;|]|$)|^[-+\d .,eE]+(?=[\t;|])", "0"),
         (r"^ +| +$|(?<= ) +", ""),
