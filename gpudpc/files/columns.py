@@ -76,7 +76,7 @@ def dataset_of(table: Table, request: Request) -> Dataset:
             raise InputError(f"{name!r} has {len(values):,} values for {len(points):,} rows")
     return Dataset(
         points,
-        features=None if vector else features,
+        features=None if vector or features == [""] else features,
         carried=carried,
         vector=vector,
         id_column=id_column,

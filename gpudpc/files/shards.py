@@ -1,6 +1,7 @@
 """An input of several files: finding them, and joining them into one."""
 
 import glob
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +26,7 @@ def find_files(sources: Iterable[str | Path]) -> list[Path]:
     for source in sources:
         path = Path(source)
         if path.is_dir():
-            found += _shards_in(path)
+            found += _natural(_shards_in(path))
         elif path.exists():
             found.append(path)
         else:
@@ -33,9 +34,16 @@ def find_files(sources: Iterable[str | Path]) -> list[Path]:
             if not (files := [match for match in matches if match.is_file()]):
                 is_glob = glob.escape(str(source)) != str(source)
                 raise InputError(f"{source}: {'no file matches' if is_glob else 'no such file'}")
-            found += files
-    # A shell expands a glob in its own order, which must give the same rows as ours.
-    return natsorted(set(found), alg=ns.PATH, key=lambda path: (path, str(path)))
+            found += _natural(files)
+    # Files keep the order given, but a shell that expands a glob puts part-10 before part-2.
+    series: dict[str, set[Path]] = {}
+    for path in found:
+        series.setdefault(re.sub(r"\d+", "0", str(path)), set()).add(path)
+    return [path for paths in series.values() for path in _natural(paths)]
+
+
+def _natural(paths: Iterable[Path]) -> list[Path]:
+    return natsorted(sorted(paths), alg=ns.PATH)
 
 
 def _shards_in(folder: Path) -> list[Path]:

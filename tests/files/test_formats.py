@@ -98,6 +98,13 @@ def test_lazy_rows_pickle_as_paths_and_give_any_rows(tmp_path, monkeypatch, name
         np.testing.assert_array_equal(rows.take(index), points[index])
 
 
+def test_files_that_are_no_series_keep_the_order_given(tmp_path):
+    np.save(tmp_path / "train.npy", X[:30])
+    np.save(tmp_path / "test.npy", X[30:])
+    data = read([tmp_path / "train.npy", tmp_path / "test.npy"])
+    np.testing.assert_array_equal(in_memory(data), X)
+
+
 def test_one_npy_is_mapped(tmp_path):
     np.save(tmp_path / "x.npy", X)
     assert isinstance(read(tmp_path / "x.npy").points, np.memmap)

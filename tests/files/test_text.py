@@ -106,8 +106,8 @@ def test_text_survives_its_encoding(load, encoding):
 
 
 def test_another_encoding_can_be_named(load):
-    data = load("имя,x\nда,1.5\nнет,2.5\n".encode("cp1251"), encoding="cp1251")
-    assert data.carried["имя"].to_pylist() == ["да", "нет"]
+    data = load("имя,x\nдля,1.5\nжил,2.5\n".encode("cp1251"), encoding="cp1251")
+    assert data.carried["имя"].to_pylist() == ["для", "жил"]
 
 
 def test_compressed(tmp_path):
