@@ -4,6 +4,7 @@ import argparse
 from contextlib import suppress
 
 from gpudpc.cli import options
+from gpudpc.cli.terminal import say
 from gpudpc.errors import InputError
 
 
@@ -35,13 +36,13 @@ def run(args: argparse.Namespace) -> None:
         )
     args.output = args.output or path.parent / "picked"
     with suppress(_NothingChosenError), steps.clustering_folder(args, inputs=[path]) as draft:
-        with steps.naming(str(path)):
+        with steps.naming(path):
             picker = Picker(model)
-        print(f"Close the window to keep your choice in {args.output}.", flush=True)
+        say(f"Close the window to keep your choice in {args.output}.")
         pyplot.show(block=True)
         if not picker.choice:
-            print("Nothing was chosen, so nothing is written.")
+            say("Nothing was chosen, so nothing is written.")
             raise _NothingChosenError
         flags = (f"--{name.replace('_', '-')} {value}" for name, value in picker.choice.items())
-        print(f"Chosen: {' '.join(flags)}")
+        say(f"Chosen: {' '.join(flags)}")
         steps.write_results(picker.model, draft, args)

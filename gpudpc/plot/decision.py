@@ -89,7 +89,7 @@ def _rectangle(fit: Fitted, x: Axis, y: Axis) -> list[Lines]:
     if rho_min is None and delta_min is None:
         return []
     assert x.limits is not None and y.limits is not None
-    left = max(rho_min or 0, x.limits[0])
+    left = max(-np.inf if rho_min is None else rho_min, x.limits[0])
     bottom = max(delta_min or 0, y.limits[0])
     corner = np.array([[(left, y.limits[1]), (left, bottom), (x.limits[1], bottom)]])
     return [Lines("thresholds", corner, ACCENT, dashed=True)]

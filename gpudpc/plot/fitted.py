@@ -23,10 +23,7 @@ class Fitted:
         self.rho: Floats = to_host(model.rho_).astype(np.float64)
         self.delta: Floats = to_host(model.delta_).astype(np.float64)
         self.centers: Ints = to_host(model.centers_).astype(np.int64)
-
-    @cached_property
-    def labels(self) -> Ints:
-        return to_host(self.model.labels_).astype(np.int64)
+        self.labels: Ints = to_host(model.assignment_).astype(np.int64)
 
     @cached_property
     def halo(self) -> Bools:

@@ -31,10 +31,8 @@ async function draw(name, figure) {
 }
 
 function showRow(place, pointer) {
-  const label = rows.label[place];
-  const standing = [label >= 0 && `cluster ${label}`, rows.halo[place] && "halo"].filter(Boolean);
   const lines = [
-    `${rows.id[place]} (${standing.join(", ")})`,
+    `${rows.id[place]} (cluster ${rows.label[place]}${rows.halo[place] ? ", halo" : ""})`,
     `rho ${rows.rho[place]}, delta ${rows.delta[place]}`,
     ...rows.text.map(([name, cells]) => `${name}: ${cells[place]}`),
   ];

@@ -20,9 +20,9 @@ _RUN_SETTINGS = ("client", "checkpoint", "progress")  # they have no bearing on 
 
 def clusters(fit: Fitted, words: RowWords) -> str:
     """Each cluster, largest first, with its counts and its most central rows."""
-    count, members = len(fit.centers), fit.labels >= 0
-    sizes = np.bincount(fit.labels[members], minlength=count)
-    cores = np.bincount(fit.labels[members & ~fit.halo], minlength=count)
+    count = len(fit.centers)
+    sizes = np.bincount(fit.labels, minlength=count)
+    cores = np.bincount(fit.labels[~fit.halo], minlength=count)
     listed = np.argsort(-sizes, kind="stable")[:_LISTED_CLUSTERS]
     groups = _central_rows(fit, listed)
     rows = np.concatenate(groups)
