@@ -136,12 +136,17 @@ def add_features(parser: argparse.ArgumentParser) -> None:
 
 
 def add_computing(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    """--backend, --memory and --random-state."""
+    """--backend, --memory, --progress and --random-state."""
     group = parser.add_argument_group("computing")
     group.add_argument(
         "--backend", choices=("auto", "numpy", "cupy", "torch"), help="(default: auto)"
     )
     group.add_argument("--memory", type=_size, metavar="SIZE", help="working memory, such as 2GB")
+    group.add_argument(
+        "--progress",
+        action=argparse.BooleanOptionalAction,
+        help="progress bars on long fits (default: in a terminal)",
+    )
     group.add_argument("--random-state", "--seed", type=int, metavar="N", help="(default: 0)")
     return group
 

@@ -1,6 +1,7 @@
 """`gpudpc predict`: labels for new rows, from a saved model."""
 
 import argparse
+import warnings
 
 from gpudpc.cli import options
 from gpudpc.errors import InputError
@@ -36,6 +37,8 @@ def run(args: argparse.Namespace) -> None:
         result_folder(args.output, writes=steps.LABELS, inputs=inputs, force=args.force) as draft,
         steps.dask_client(args) as client,
     ):
+        # The reader has matched the columns of a model that was fitted on a data frame.
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
         model.set_params(client=client, **steps.parameters(args))
         with steps.naming(data.name):
             table = prediction_table(model, data)

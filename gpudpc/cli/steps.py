@@ -86,7 +86,7 @@ def write_results(model: "DensityPeaks", draft: Path, args: argparse.Namespace) 
     clusters = results.cluster_table(model)
     write_table(results.label_table(model), draft / f"labels.{args.format}")
     write_table(clusters, draft / CLUSTERS)
-    model.save(draft / MODEL, rows=not getattr(args, "no_rows", False))
+    model.save(draft / MODEL, rows=False if getattr(args, "no_rows", False) else None)
     if args.matlab_files:
         results.write_matlab_files(model, draft)
     if model.pca is not None:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import to_host
 from gpudpc.files.annotations import carried_of, ids_of
@@ -53,7 +52,7 @@ def prediction_table(model: "DensityPeaks", data: Dataset) -> dict[str, Any]:
 
 def cluster_table(model: "DensityPeaks") -> dict[str, Any]:
     """One row for each cluster, with the carried columns of its centre."""
-    clusters, centers = _clusters(model), to_host(model.centers_)
+    clusters, centers = to_host(model.assignment_), to_host(model.centers_)
     size = np.bincount(clusters, minlength=len(centers))
     halo = np.bincount(clusters[to_host(model.halo_)], minlength=len(centers))
     results = {
@@ -70,14 +69,9 @@ def write_matlab_files(model: "DensityPeaks", folder: Path) -> None:
     """The two files of Rodriguez and Laio's program, in which rows and clusters count from 1."""
     graph, assignation = (folder / name for name in MATLAB_FILES)
     np.savetxt(graph, np.c_[to_host(model.rho_), to_host(model.delta_)], fmt="%6.2f")
-    clusters = _clusters(model) + 1
+    clusters = to_host(model.assignment_) + 1
     cores = np.where(to_host(model.halo_), 0, clusters)
     np.savetxt(assignation, np.c_[np.arange(1, len(clusters) + 1), clusters, cores], fmt="%d")
-
-
-def _clusters(model: "DensityPeaks") -> NDArray[np.int64]:
-    """Each row's cluster, also where its label is -1 for halo."""
-    return to_host(model.labels_)
 
 
 def _or_row_numbers(ids: pa.Array | None, count: int) -> pa.Array:

@@ -180,7 +180,7 @@ def test_a_stray_word_far_down_is_found(load):
         load(text(rows))
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@settings(max_examples=60)
 @given(
     separator=st.sampled_from(",;\t|"),
     words=st.lists(st.text("ab é,;|'\"\n\t", max_size=12), min_size=3, max_size=8),

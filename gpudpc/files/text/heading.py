@@ -39,8 +39,8 @@ def find_heading(head: list[Record], count: int, separator: str, request: Reques
     kinds = [kind_of(list(cells)) for cells in zip(*body, strict=True)]
     numeric = [j for j, kind in enumerate(kinds) if kind in (Kind.NUMBER, Kind.VECTOR)]
     if not numeric:  # a file of labels, or of nothing that can be clustered
-        named = request.header if request.header is not None else width > 1
-        return Heading(int(named), width, head[0] if named else None)
+        has_names = width > 1 if request.header is None else request.header
+        return Heading(int(has_names), width, _padded(head[0], width) if has_names else None)
 
     # Titles and the header lie above the first row that has all its values.
     share = [_share_of_values(record, width, numeric) for record in head]
@@ -64,7 +64,11 @@ def find_heading(head: list[Record], count: int, separator: str, request: Reques
     named = request.header
     if named is None:
         named = start == first and _is_numbered(head[first], below, numeric, count - first, request)
-    return Heading(start + named, width, (head[start] + [""] * width)[:width] if named else None)
+    return Heading(start + named, width, _padded(head[start], width) if named else None)
+
+
+def _padded(names: Record, width: int) -> Record:
+    return (names + [""] * width)[:width]
 
 
 def _is_value(cell: str) -> bool:
