@@ -7,10 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import is_valid_y, squareform
 
+from gpudpc.analysis import LINKAGES
 from gpudpc.backends.arrays import Floats, Ints
 from gpudpc.errors import InputError
-
-LINKAGES = ("single", "complete", "average", "within", "ward")
 
 
 def linkage(distances: ArrayLike, method: str) -> Floats:

@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
 
-from gpudpc.analysis.trees import LINKAGES, cut, linkage, schedule
+from gpudpc.analysis import LINKAGES, cut, linkage, schedule
 from gpudpc.errors import InputError
 
 LINE = np.array([[0.0], [1], [3], [7], [11.5]])

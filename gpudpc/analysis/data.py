@@ -1,0 +1,160 @@
+"""The prepared rows, or the distances, in each form that a method or a score asks for."""
+
+import math
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+
+from gpudpc.backends.arrays import Floats, Ints, to_host
+from gpudpc.errors import InputError
+from gpudpc.estimator import DensityPeaks
+from gpudpc.estimator.inputs import as_distances, as_rows
+from gpudpc.estimator.running import Means
+from gpudpc.estimator.settings import Settings
+from gpudpc.estimator.training import Training
+from gpudpc.features import Preparation, Scale, fit_preparation
+from gpudpc.pairs.budget import parse_memory
+from gpudpc.pairs.closest import closest_to_guests
+from gpudpc.pairs.distances import distance_matrix
+from gpudpc.pairs.geometry import Geometry
+from gpudpc.pairs.intake import inspect
+from gpudpc.pairs.matrix import Matrix
+from gpudpc.pairs.points import Points
+from gpudpc.pairs.rows import ArrayRows
+from gpudpc.pairs.space import Space, split
+
+_BYTES_A_PAIR = 24  # a matrix of distances, and the copies that a method makes of it
+_TYPICAL_ROWS = 1000
+
+
+class Frame(NamedTuple):
+    """A row is origin + unit × its coordinates."""
+
+    origin: Floats
+    unit: float
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    geometry: Geometry
+    means: Means
+    preparation: Preparation | None = None
+
+    def __len__(self) -> int:
+        return len(self.geometry)
+
+    @property
+    def metric(self) -> str:
+        return self.geometry.metric if isinstance(self.geometry, Points) else "precomputed"
+
+    @property
+    def precomputed(self) -> bool:
+        return self.metric == "precomputed"
+
+    def space(self) -> AbstractContextManager[Space]:
+        return self.means.open(self.geometry)
+
+    def sample(self, most: int, seed: int) -> Ints:
+        """Every row's number, or those of `most` random rows, ascending."""
+        return np.sort(np.random.default_rng(seed).permutation(len(self))[:most])
+
+    def select(self, rows: Ints) -> "Data":
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
+        if not isinstance(self.geometry, Points):
+            return replace(self, geometry=self.geometry.select(rows))
+        gathered = ArrayRows(self.geometry.rows.take(rows))
+        return replace(self, geometry=replace(self.geometry, rows=gathered))
+
+    def distances(self, rows: Ints, columns: Ints) -> Floats:
+        with self.means.open(self.geometry, len(rows) * len(columns)) as space:
+            return distance_matrix(space, rows, columns)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """Every distance. See `matrix_rows` for how many rows may have one."""
+        everything = np.arange(len(self))
+        matrix = self.distances(everything, everything)
+        for row in everything:  # the two halves differ by rounding
+            matrix[row, row] = 0
+            matrix[row + 1 :, row] = matrix[row, row + 1 :]
+        return matrix
+
+    def matrix_rows(self, wanted: int) -> int:
+        """How many rows, up to `wanted`, can have a matrix of distances within the budget."""
+        free, memory = psutil.virtual_memory().available, self.means.memory
+        budget = free // 2 if memory is None else min(parse_memory(memory), free)
+        return min(wanted, math.isqrt(budget // _BYTES_A_PAIR))
+
+    def nearest(self, rows: Ints, among: Ints) -> Ints:
+        """For each of `rows`, the place in `among` of its nearest row."""
+        hosts, guests = self.select(among).geometry, self.select(rows).geometry
+        if isinstance(hosts, Points) and isinstance(guests, Points):
+            both = replace(hosts, guests=guests.rows)
+            with self.means.open(both, len(rows) * len(among)) as space:
+                return closest_to_guests(space, np.random.default_rng(0))[0]
+        parts = split(0, len(rows), _TYPICAL_ROWS)
+        return np.concatenate([self.distances(rows[part], among).argmin(axis=1) for part in parts])
+
+    def coordinates(self, rows: Ints | None = None) -> tuple[Floats, Frame]:
+        """A new array of points near the origin and near 1 in size, as scikit-learn needs them.
+
+        Under the cosine metric, they are the rows at unit length.
+        """
+        assert isinstance(self.geometry, Points)
+        source, width = self.geometry.rows, self.geometry.width
+        chosen = source if rows is None else source.select(rows)
+        if self.metric == "cosine":
+            return Preparation(width, "unit").transform(chosen), Frame(np.zeros(width), 1.0)
+        typical = to_host(source.take(self.sample(_TYPICAL_ROWS, 0))).astype(np.float64)
+        origin = np.median(typical, axis=0)
+        gaps = np.abs(typical - origin).max(axis=1)
+        unit = float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
+        moved = Preparation(width, "divisors", origin, np.full(width, unit))
+        return moved.transform(chosen), Frame(origin, unit)
+
+    def euclidean(self) -> "Data":
+        """The same points under the Euclidean metric. Precomputed distances stay as they are."""
+        if not isinstance(self.geometry, Points) or self.metric == "euclidean":
+            return self
+        if self.metric == "manhattan":
+            return replace(self, geometry=replace(self.geometry, metric="euclidean"))
+        return replace(self, geometry=Points(ArrayRows(self.coordinates()[0]), "euclidean"))
+
+    def density_peaks(self, method: str, n_clusters: int | None, seed: int) -> Ints:
+        geometry = self.geometry
+        if isinstance(geometry, Matrix):
+            given = geometry.stored if geometry.selected is None else self.matrix
+        else:
+            assert isinstance(geometry, Points)
+            given = geometry.rows
+        model = DensityPeaks(n_clusters, method=method, metric=self.metric, random_state=seed)
+        return to_host(model.set_params(**vars(self.means)).fit_predict(given))
+
+
+def prepare(X: Any, metric: str, scale: Scale, pca: float | None, means: Means) -> Data:
+    """Check, scale and project the input, as `DensityPeaks` does."""
+    like = DensityPeaks(metric=metric, scale=scale, pca=pca, memory=means.memory)
+    Settings.of(like.get_params())
+    if metric == "precomputed":
+        training = Training(as_distances(X), metric)
+    else:
+        rows = as_rows(X, least=2)
+        prepares = scale is not None or pca is not None
+        training = Training(rows, metric, fit_preparation(rows, scale, pca) if prepares else None)
+    with means.open(training.geometry, pairs=0) as space:
+        checked = inspect(space)[0].geometry
+    geometry = training.geometry
+    if isinstance(geometry, Points) and isinstance(checked, Points):
+        geometry = replace(geometry, largest=checked.largest)
+    return Data(geometry, means, training.preparation)
+
+
+def check_count(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}; got {value!r}")

@@ -1,0 +1,71 @@
+"""Where `--labels` and `--truth` are found: in a column of the input, or in a file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gpudpc.cli.steps import LABELS
+from gpudpc.errors import InputError
+from gpudpc.files import Dataset, read_columns
+from gpudpc.files.dataset import listed, naming
+
+
+@dataclass(frozen=True)
+class LabelSource:
+    path: Path | None  # None: the input itself
+    column: str | None
+
+    @classmethod
+    def of(cls, given: str | None, column: str | None) -> "LabelSource":
+        """`given` is a file or a result folder if there is one by that name, and else a column."""
+        places = [Path(given), *(Path(given, name) for name in LABELS)] if given else []
+        path = next((place for place in places if place.is_file()), None)
+        if path is None and column is not None:
+            raise InputError(f"{given or 'no file'} was to hold column {column!r}: no such file")
+        return cls(path, column if path else given)
+
+    @property
+    def carried(self) -> list[str]:
+        """The input's column, if it is one, which must not become a feature."""
+        return [self.column] if self.path is None and self.column is not None else []
+
+    @property
+    def paths(self) -> list[Path]:
+        return [] if self.path is None else [self.path]
+
+    def values(self, data: Dataset) -> NDArray[Any] | None:
+        """A value for each row of the input, or None if the option was not given."""
+        if self.path is None:
+            if self.column is None:
+                return None
+            values = data.ids if self.column == data.id_column else data.carried[self.column]
+            return np.asarray(values)
+        columns = read_columns(self.path)
+        with naming(self.path):
+            others = [name for name in columns if name != "id"]
+            name = self.column or (others[0] if len(others) == 1 else "label")
+            if name not in columns:
+                raise InputError(
+                    f"it has no column {name!r}; name one of {listed(list(columns))} "
+                    "with --label-column or --truth-column"
+                )
+            return np.asarray(_in_input_order(columns, name, data))
+
+
+def _in_input_order(columns: dict[str, pa.Array], name: str, data: Dataset) -> pa.Array:
+    """Rows are matched by id where the file has ids, in case it has been sorted."""
+    values, theirs = columns[name], columns.get(data.id_column or "id", columns.get("id"))
+    if theirs is None:
+        return values
+    ours = pa.array(np.arange(len(values))) if data.ids is None else data.ids
+    places = pc.index_in(ours.cast(pa.large_string()), theirs.cast(pa.large_string()))
+    if not places.null_count:
+        return values.take(places)
+    if data.ids is not None and not np.array_equal(theirs, np.arange(len(theirs))):
+        raise InputError(f"it has no row with the id {str(ours.filter(places.is_null())[0])!r}")
+    return values

@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.spatial.distance import cdist, pdist
+from sklearn.cluster import DBSCAN, OPTICS, AgglomerativeClustering, KMeans
+from sklearn.datasets import make_blobs, make_moons
+from sklearn.metrics import adjusted_rand_score as ari
+from sklearn.preprocessing import normalize
+
+from gpudpc import DensityPeaks
+from gpudpc.analysis import compare, write_comparison
+from gpudpc.analysis.methods import METHODS
+from gpudpc.errors import InputError
+
+APART, CLASSES = make_blobs(300, 8, centers=4, random_state=0)
+MIXED, SOURCES = make_blobs(200, 3, centers=5, cluster_std=2.5, random_state=1)
+
+
+def labels_by(method, X=MIXED, count=5, **settings):
+    return compare(X, count, methods=[method], replicate=False, **settings)[method].labels
+
+
+def test_every_method_finds_plain_clusters_unaided():
+    comparison = compare(APART, truth=CLASSES)
+    table = comparison.table()
+    assert comparison.n_clusters == 4
+    assert table["method"] == list(METHODS)
+    assert table["clusters"] == [4] * 10
+    assert min(table["ari"]) > 0.9
+
+
+def test_the_truth_changes_no_label():
+    blind, told = compare(MIXED, replicate=False), compare(MIXED, truth=SOURCES, replicate=False)
+    for method in METHODS:
+        assert_array_equal(blind[method].labels, told[method].labels)
+
+
+@pytest.mark.parametrize("method", ["classic", "graph"])
+def test_density_peaks_are_the_estimator(method):
+    expected = DensityPeaks(5, method=method, metric="cosine", scale="minmax").fit_predict(MIXED)
+    assert_array_equal(labels_by(method, metric="cosine", scale="minmax"), expected)
+
+
+@pytest.mark.parametrize(
+    ("metric", "method", "points", "their_metric"),
+    [
+        ("cosine", "average", MIXED, "cosine"),
+        ("manhattan", "complete", MIXED, "manhattan"),
+        ("cosine", "ward", normalize(MIXED), "euclidean"),
+        ("manhattan", "ward", MIXED, "euclidean"),
+    ],
+)
+def test_trees_match_scikit_learn(metric, method, points, their_metric):
+    expected = AgglomerativeClustering(5, metric=their_metric, linkage=method).fit_predict(points)
+    assert ari(labels_by(method, metric=metric), expected) == 1
+
+
+@pytest.mark.parametrize("unit", [1, 1e-20])
+def test_a_given_radius_matches_scikit_learn(unit):
+    settings = {"X": MIXED * unit, "radius": 2.5 * unit, "min_samples": 6}
+    assert_array_equal(
+        labels_by("dbscan", **settings), DBSCAN(2.5, min_samples=6).fit_predict(MIXED)
+    )
+    expected = OPTICS(min_samples=6, max_eps=2.5, min_cluster_size=20).fit_predict(MIXED)
+    assert_array_equal(labels_by("optics", **settings), expected)
+
+
+def test_the_radius_is_found_for_moons():
+    X, y = make_moons(400, noise=0.06, random_state=0)
+    assert ari(labels_by("dbscan", X, 2), y) > 0.95
+
+
+@pytest.mark.parametrize(("start", "rows"), [("first", range(5)), ([9, 7, 50, 3, 111],) * 2])
+def test_kmeans_starts_where_it_is_told(start, rows):
+    expected = KMeans(5, init=MIXED[list(rows)]).fit_predict(MIXED)
+    assert_array_equal(labels_by("kmeans", kmeans_start=start), expected)
+
+
+@pytest.mark.parametrize("limit", [{"sample": 100}, {"memory": 240_000}])
+def test_a_sample_is_stated_and_carried_to_the_nearest_rows(limit):
+    comparison = compare(MIXED, 5, methods=["kmeans", "within"], replicate=False, **limit)
+    tree = comparison["within"]
+    assert comparison.table()["fitted_rows"] == [200, 100]
+    assert tree.note == "on a sample of 100 rows"
+    own = labels_by("within", MIXED[tree.rows])
+    assert_array_equal(tree.labels, own[cdist(MIXED, MIXED[tree.rows]).argmin(axis=1)])
+
+
+def test_distances_give_the_same_partitions_but_no_kmeans():
+    given = compare(pdist(MIXED), 5, metric="precomputed", sample=150)
+    expected = compare(MIXED, 5, sample=150)
+    assert given["kmeans"].labels is None
+    assert given["kmeans"].note == "skipped: it needs coordinates, not distances"
+    for method in set(METHODS) - {"kmeans", "graph"}:
+        assert_array_equal(given[method].labels, expected[method].labels)
+        assert given[method].scores["agreement"] == expected[method].scores["agreement"]
+
+
+@pytest.mark.parametrize(
+    ("values", "count"), [([0, 1], 2), ([0] * 6 + [5] * 6, 2), ([3] * 12, 1), ([3] * 12, 2)]
+)
+def test_tiny_and_tied_inputs(tmp_path, values, count):
+    comparison = compare(np.array(values)[:, None], count)
+    for result in comparison.results.values():
+        assert result.note.startswith("skipped") or ari(result.labels, values) == 1
+    assert comparison["ward"].labels is not None
+    few = compare(np.array(values)[:, None], count, methods=["dbscan", "within"])
+    write_comparison(few, tmp_path)
+    assert (tmp_path / "tree-within.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"n_clusters": 201}, "200 rows cannot form 201"),
+        ({"n_clusters": 0}, "n_clusters"),
+        ({"methods": ["median"]}, "not 'median'"),
+        ({"radius": -1}, "radius"),
+        ({"min_samples": 1}, "min_samples"),
+        ({"kmeans_start": "last"}, "not 'last'"),
+        ({"kmeans_start": [0, 200]}, "0 to 199"),
+        ({"kmeans_start": [0, 1], "n_clusters": 3}, "2 starting rows"),
+        ({"truth": [0, 1]}, "2 true classes for 200 rows"),
+    ],
+)
+def test_bad_settings_are_named(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        compare(MIXED, **settings)
