@@ -31,7 +31,9 @@ class Availability(NamedTuple):
 
 def survey() -> list[Availability]:
     """Every backend, with what it runs on or why it is missing."""
-    cores = f"NumPy {version('numpy')}, Numba {version('numba')}, {NumpyLibrary().threads()} threads"
+    cores = (
+        f"NumPy {version('numpy')}, Numba {version('numba')}, {NumpyLibrary().threads()} threads"
+    )
     missing = cuda.why_missing()
     has_torch = find_spec("torch") is not None
     return [

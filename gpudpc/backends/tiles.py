@@ -1,7 +1,7 @@
 """What the block primitives take: a tile of pairs, described but not yet computed.
 
-A tile's *values* rise with distance. They are squared distances for the Euclidean and cosine
-metrics and plain distances otherwise, in a unit of the geometry's choosing.
+A tile's *values* rise with distance. They are squared distances for the Euclidean metric
+and plain distances otherwise, in a unit of the geometry's choosing.
 """
 
 from dataclasses import dataclass

@@ -19,7 +19,11 @@ def parse_memory(memory: float | str) -> int:
     if isinstance(memory, str) and (match := _SIZE.fullmatch(memory.strip().lower())):
         number, prefix, binary = match.groups("")
         memory = float(number) * (1024 if binary else 1000) ** _UNITS[prefix]
-    if isinstance(memory, bool) or not isinstance(memory, Real) or not 1 <= float(memory) < math.inf:
+    if (
+        isinstance(memory, bool)
+        or not isinstance(memory, Real)
+        or not 1 <= float(memory) < math.inf
+    ):
         raise InputError(f"memory must be a number of bytes or a size like '2GB'; got {memory!r}")
     return int(float(memory))
 

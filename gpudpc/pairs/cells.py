@@ -110,7 +110,7 @@ def centre_points(space: Space, centres: Floats, guests: Rows | None = None) -> 
         # Only their direction counts; this size keeps them in range whatever the data's.
         centres = centres / (np.abs(centres).max() or 1) * points.largest
     stored = centres if points.frame.wide else centres.astype(np.float32)
-    metric = points.metric if points.squared else "euclidean"
+    metric = points.metric if points.sums_squares else "euclidean"
     return Points(ArrayRows(stored), metric, points.largest, guests)
 
 

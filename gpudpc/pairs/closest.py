@@ -64,8 +64,8 @@ def closest(
     return best, found
 
 
-def closest_to_guests(space: Space, rng: np.random.Generator) -> Ints:
-    """For each guest of a space of points, the closest row. Ties go to the lower row."""
+def closest_to_guests(space: Space, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Each guest's closest row in a space of points, and its distance. Ties go to the lower row."""
     points = space.geometry
     assert isinstance(points, Points)
     guests = points.visitors
@@ -85,8 +85,8 @@ def closest_to_guests(space: Space, rng: np.random.Generator) -> Ints:
         homes,
     )
     together = space.of(replace(points, rows=hosts, guests=guests))
-    _, found = closest(together, cells, floors, cells.order, np.full(len(guests), len(space)))
-    return homes.unsort(cells.order[found])
+    values, found = closest(together, cells, floors, cells.order, np.full(len(guests), len(space)))
+    return homes.unsort(cells.order[found]), homes.unsort(points.distance(values))
 
 
 def _widest(floors: Floats, width: int | None) -> Floats | float:

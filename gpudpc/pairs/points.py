@@ -62,12 +62,17 @@ class Points(Geometry):
 
     @property
     def precisions(self) -> tuple[Precision, ...]:
-        if self.squared:
+        if self.sums_squares:
             return _SQUARED
         return _ABSOLUTE[1:] if self.frame.wide else _ABSOLUTE
 
     @property
     def squared(self) -> bool:
+        return self.metric == "euclidean"
+
+    @property
+    def sums_squares(self) -> bool:
+        """Between unit rows, the sum of squared differences is twice the cosine distance."""
         return self.metric != "manhattan"
 
     @property
@@ -110,7 +115,7 @@ class Points(Geometry):
     def pair_values(self, backend: Backend, visitors: Ints, others: Ints) -> Floats:
         first, second = self.visitors.take(visitors), self.rows.take(others)
         values = backend.kernels.pair_values(
-            backend.asarray(first), backend.asarray(second), self.frame, self.squared
+            backend.asarray(first), backend.asarray(second), self.frame, self.sums_squares
         )
         values = to_host(values)
         return np.where(values > self.zero, values, 0.0)

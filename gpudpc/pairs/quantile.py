@@ -143,11 +143,15 @@ class _Between(Reduction):
     stride: int
 
     def accepts(self, error: Error) -> bool:
-        return error.relative <= self.tolerance / 2 and error.absolute <= self.tolerance * self.scale
+        return (
+            error.relative <= self.tolerance / 2 and error.absolute <= self.tolerance * self.scale
+        )
 
     def reduce(self, meeting: Meeting, tile: Tile, mutual: bool) -> list[Side]:
         below, values, places = meeting.backend.kernels.between(tile, self.low, self.high)
-        return [(below, np.asarray(values.shape[0]), values[:: self.stride], places[:: self.stride])]
+        return [
+            (below, np.asarray(values.shape[0]), values[:: self.stride], places[:: self.stride])
+        ]
 
     def finish(self, meeting: Meeting, result: Arrays) -> tuple[_Tally, Error]:
         below, inside, values, places = result

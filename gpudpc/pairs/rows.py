@@ -34,6 +34,8 @@ def within(index: Index, part: slice) -> Index:
 class Rows(ABC):
     """A matrix that need not be in memory."""
 
+    in_memory = True  # whether reading scattered rows is cheap
+
     @property
     @abstractmethod
     def shape(self) -> tuple[int, int]: ...

@@ -88,4 +88,5 @@ def _past_midpoints(
 def _as_values(space: Space, gaps: Floats) -> Floats:
     # A Manhattan distance is never below the Euclidean one.
     gaps = np.maximum(gaps, 0)
-    return gaps * gaps if space.geometry.squared else gaps
+    assert isinstance(space.geometry, Points)
+    return gaps * gaps if space.geometry.sums_squares else gaps

@@ -52,9 +52,16 @@ class Shortlists:
     def search(self, space: Space, visits: Sequence[Visit]) -> None:
         """Add what these tiles hold. Their blocks carry `bounds()`; no pair may come twice."""
         for rows, entries in sweep(space, self._reduction, visits):
-            merged = np.concatenate([self._entries[rows], entries], axis=1)
-            merged.sort(axis=1)
-            self._entries[rows] = merged[:, : self.count]
+            self._merge(rows, entries)
+
+    def add(self, rows: Ints, values: Floats, others: Ints) -> None:
+        """Add known values, a row of them for each of these rows."""
+        self._merge(rows, _entries(values, others))
+
+    def _merge(self, rows: Ints, entries: NDArray[np.uint64]) -> None:
+        merged = np.concatenate([self._entries[rows], entries], axis=1)
+        merged.sort(axis=1)
+        self._entries[rows] = merged[:, : self.count]
 
 
 def nearest_to_guests(space: Space, guests: int, count: int, tolerance: float) -> Shortlists:
@@ -79,7 +86,9 @@ class _Nearest(Reduction):
             return meeting.backend.asarray(block.data[0] + meeting.error.at(block.data[0]))
 
         column_bounds = bounds(meeting.columns) if mutual else None
-        return meeting.backend.kernels.nearest(tile, self.count, bounds(meeting.rows), column_bounds)
+        return meeting.backend.kernels.nearest(
+            tile, self.count, bounds(meeting.rows), column_bounds
+        )
 
     def doubtful(self, meeting: Meeting, result: Arrays) -> Bools | None:
         error = meeting.error

@@ -83,7 +83,9 @@ def first_foreign(values: Array, radius: float, row_labels: Array, column_labels
     for i in range(len(values)):
         row, label, first = values[i], row_labels[i], none
         for j in range(len(row)):
-            first = min(first, np.int32(j) if (row[j] <= edge) & (column_labels[j] != label) else none)
+            first = min(
+                first, np.int32(j) if (row[j] <= edge) & (column_labels[j] != label) else none
+            )
         found[i] = first
     return found
 

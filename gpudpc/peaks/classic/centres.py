@@ -19,13 +19,6 @@ def candidates(graph: DecisionGraph) -> Ints:
     return rows[np.lexsort((-graph.rho[rows], -graph.delta[rows], -gamma(graph)[rows]))]
 
 
-def by_count(graph: DecisionGraph, count: int) -> Ints:
-    ranked = candidates(graph)
-    if count > len(ranked):
-        raise InputError(f"n_clusters is {count}, but there are only {len(ranked)} distinct rows")
-    return np.sort(ranked[:count])
-
-
 def by_rectangle(graph: DecisionGraph, rho_min: float | None, delta_min: float | None) -> Ints:
     """The rows above both thresholds. The densest row is among them if any is."""
     inside = (graph.delta > 0) | (graph.parent < 0)

@@ -1,0 +1,327 @@
+"""The estimator: scikit-learn's contract over the methods in `gpudpc.peaks`."""
+
+import copy
+from contextlib import AbstractContextManager, nullcontext
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from array_api_compat import is_array_api_obj, is_dask_array
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gpudpc.backends.arrays import Array, Floats, like
+from gpudpc.errors import InputError
+from gpudpc.estimator import storage
+from gpudpc.estimator.fitting import find_peaks
+from gpudpc.estimator.inputs import as_distances, as_rows
+from gpudpc.estimator.prediction import nearest_training_rows
+from gpudpc.estimator.running import Means
+from gpudpc.estimator.settings import Settings, checked_centers, choice_of
+from gpudpc.estimator.training import Training
+from gpudpc.features import fit_preparation
+from gpudpc.pairs.distances import distance_matrix
+from gpudpc.pairs.intake import find_copies, fingerprint, inspect
+from gpudpc.pairs.neighbors.given import read_graph
+from gpudpc.pairs.rows import Rows
+from gpudpc.pairs.space import Space
+from gpudpc.peaks.clusters import Partition, Peaks
+
+
+class Membership(NamedTuple):
+    labels: Array
+    strength: Array
+    halo: Array
+
+
+class DensityPeaks(ClusterMixin, BaseEstimator):
+    """Density peaks clustering.
+
+    Parameters
+    ----------
+    n_clusters : int, optional
+        Exactly this many clusters. By default, the thresholds decide, or else the data.
+    method : {"auto", "classic", "graph"}
+        "classic" is the 2014 paper's; "graph" links peaks on the neighbour graph. "auto" is
+        classic for precomputed distances or when a classic parameter is given, and else graph.
+    metric : {"euclidean", "cosine", "manhattan", "precomputed"}
+        Precomputed distances are a square matrix, or in SciPy's condensed form.
+    kernel : {"gaussian", "cutoff", "knn"}, optional
+        The classic method's density; Gaussian by default.
+    dc, percent : float, optional
+        The classic method's radius, or the share of pairs within it (2 by default).
+    rho_min, delta_min : float, optional
+        The classic method's centres are the rows above both.
+    n_neighbors : int, optional
+        Neighbours a row, for the graph method and the knn kernel.
+    min_cluster_size : int, optional
+        The smallest cluster, when the count is chosen from the data.
+    exact : bool
+        No sampling and no approximate neighbours, at any size.
+    scale : {"standard", "minmax", "range", "unit"} or a divisor for each column, optional
+    pca : int or float, optional
+        Keep this many principal components, or this share of the variance.
+    label_halo : bool
+        Give halo rows the label -1.
+    backend : {"auto", "numpy", "cupy", "torch"}
+    memory : int or str, optional
+        Working memory beyond input and results, such as "2GB". Half of what is free by default.
+    client : dask.distributed.Client, optional
+    checkpoint : path, optional
+        A folder from which an interrupted fit resumes.
+    progress : "auto" or bool
+        Progress bars on long fits; "auto" shows them in terminals and notebooks.
+    random_state : int, generator or None
+
+    Attributes
+    ----------
+    labels_, halo_, strength_ : each row's cluster, halo flag and membership strength (0 to 1)
+    assignment_ : each row's cluster, even where `label_halo` makes its label -1
+    centers_, cluster_centers_ : the row number of each cluster's centre, and those rows
+    rho_, delta_, parent_ : the decision graph
+    n_clusters_, supported_counts_ : the count, and those that the data supports, best first
+    linkage_, peaks_ : the graph method's tree in SciPy's form, and the row of each leaf
+    dc_, method_, backend_, recall_, preparation_, timings_ : what the fit used and measured
+    annotations_ : a dict of the caller's own arrays, kept by `recut`, `save` and `load`
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        method: str = "auto",
+        metric: str = "euclidean",
+        kernel: str | None = None,
+        dc: float | None = None,
+        percent: float | None = None,
+        rho_min: float | None = None,
+        delta_min: float | None = None,
+        n_neighbors: int | None = None,
+        min_cluster_size: int | None = None,
+        exact: bool = False,
+        scale: Any = None,
+        pca: float | None = None,
+        label_halo: bool = False,
+        backend: Any = "auto",
+        memory: float | str | None = None,
+        client: Any = None,
+        checkpoint: str | PathLike[str] | None = None,
+        progress: bool | str = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.method = method
+        self.metric = metric
+        self.kernel = kernel
+        self.dc = dc
+        self.percent = percent
+        self.rho_min = rho_min
+        self.delta_min = delta_min
+        self.n_neighbors = n_neighbors
+        self.min_cluster_size = min_cluster_size
+        self.exact = exact
+        self.scale = scale
+        self.pca = pca
+        self.label_halo = label_halo
+        self.backend = backend
+        self.memory = memory
+        self.client = client
+        self.checkpoint = checkpoint
+        self.progress = progress
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, *, neighbors: Any = None) -> Self:
+        """Cluster the rows of X.
+
+        `neighbors` is a graph that you already have: a matrix of row numbers, the (distances,
+        indices) pair of FAISS or scikit-learn, or a sparse matrix.
+        """
+        parameters = self.get_params(deep=False)
+        settings, choice = Settings.of(parameters), choice_of(parameters)
+        training = self._training_of(X)
+        if neighbors is not None:
+            if not settings.uses_neighbors:
+                raise InputError("neighbors serves only the graph method and the knn kernel")
+            neighbors = read_graph(neighbors, len(training.geometry))
+        with Means.of(parameters).open(training.geometry) as space:
+            with space.monitor.stage("check"):
+                space, hashes = inspect(space)
+                copies = find_copies(space, hashes)
+            choice.check_count(len(copies.distinct))
+            peaks, recall = find_peaks(space, copies, settings, neighbors)
+            partition = peaks.cut(choice, lambda: nullcontext(space))
+            partition.halo = peaks.halo(partition, lambda: nullcontext(space))
+        self._check_features(X, training, reset=True)
+        training = training.kept(getattr(space.geometry, "largest", 1.0), fingerprint(hashes))
+        self.backend_, self.recall_ = space.backend.name, recall
+        self.timings_ = space.monitor.seconds
+        self.annotations_: dict[str, NDArray[Any]] = {}
+        self._example = _example_of(X)
+        return self._show(training, peaks, partition)
+
+    def fit_predict(self, X: Any, y: Any = None, *, neighbors: Any = None) -> Array:
+        """Cluster the rows of X, and return `labels_`."""
+        return self.fit(X, neighbors=neighbors).labels_
+
+    def recut(
+        self,
+        n_clusters: int | None = None,
+        *,
+        rho_min: float | None = None,
+        delta_min: float | None = None,
+        centers: Any = None,
+        min_cluster_size: int | None = None,
+    ) -> Self:
+        """A new fitted model with other centres, as a fresh fit would give, without its sweeps."""
+        check_is_fitted(self)
+        model = copy.copy(self).set_params(
+            n_clusters=n_clusters,
+            rho_min=rho_min,
+            delta_min=delta_min,
+            min_cluster_size=self.min_cluster_size
+            if min_cluster_size is None
+            else min_cluster_size,
+            method=self.method_,
+        )
+        model.annotations_ = dict(self.annotations_)
+        chosen = None if centers is None else checked_centers(centers, self._peaks)
+        partition = self._peaks.cut(choice_of(model.get_params(deep=False), chosen), self._space)
+        return model._show(self._training, self._peaks, partition)
+
+    def predict(self, X: Any) -> Array:
+        """The label of each row's nearest training row."""
+        if self.label_halo:
+            return self.predict_membership(X).labels
+        nearest, _ = self._nearest(X)
+        return like(self._partition.labels[nearest], _example_of(X))
+
+    def predict_membership(self, X: Any) -> Membership:
+        """The label, strength and halo flag of each row's nearest training row.
+
+        A row too far away to be that row's neighbour is halo, and its strength falls with distance.
+        """
+        nearest, distance = self._nearest(X)
+        reach = self._peaks.reach(nearest)
+        far = distance > reach
+        fading = np.divide(reach, distance, out=np.ones(len(far)), where=far)
+        halo = self._halo()[nearest] | far
+        labels = np.where(halo & bool(self.label_halo), -1, self._partition.labels[nearest])
+        parts = labels, self._partition.strength[nearest] * fading, halo
+        return Membership(*(like(part, _example_of(X)) for part in parts))
+
+    def distances(self, rows: Any, columns: Any) -> Floats:
+        """The distances between two lists of training rows, as a NumPy matrix."""
+        check_is_fitted(self)
+        numbers = np.arange(len(self._peaks.rho))
+        rows, columns = numbers[rows], numbers[columns]
+        with self._space(pairs=0) as space:
+            return distance_matrix(space, rows, columns)
+
+    def save(self, path: str | PathLike[str], *, rows: bool | None = None) -> None:
+        """Write the model to one file, whole or not at all.
+
+        The file holds the training rows, unless `rows` is False or they were read out of core:
+        then it holds their location and a fingerprint.
+        """
+        check_is_fitted(self)
+        self._halo()
+        facts = {name: getattr(self, name) for name in storage.FACTS if hasattr(self, name)}
+        parameters = self.get_params(deep=False)
+        saved = storage.Saved(parameters, facts, self._training, self._peaks, self._partition)
+        storage.write(Path(path), saved, rows)
+
+    @property
+    def halo_(self) -> Array:
+        # After a classic recut this takes a sweep, so it waits until it is asked for.
+        check_is_fitted(self)
+        return like(self._halo(), self._example)
+
+    @property
+    def supported_counts_(self) -> list[int]:
+        check_is_fitted(self)
+        if self._partition.supported_counts is None:
+            counts = self._peaks.supported_counts(self.min_cluster_size, self._space)
+            self._partition.supported_counts = counts
+        return list(self._partition.supported_counts)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        return tags
+
+    def _training_of(self, X: Any) -> Training:
+        if self.metric == "precomputed":
+            return Training(as_distances(X), self.metric)
+        rows = as_rows(X, least=2)
+        prepares = self.scale is not None or self.pca is not None
+        preparation = fit_preparation(rows, self.scale, self.pca) if prepares else None
+        return Training(rows, self.metric, preparation)
+
+    def _check_features(self, X: Any, training: Training, reset: bool) -> None:
+        """scikit-learn's count and names of features."""
+        if not isinstance(training.data, Rows):
+            self.n_features_in_ = len(training.geometry)
+            return
+        try:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        self.n_features_in_ = training.data.shape[1]
+
+    def _show(self, training: Training, peaks: Peaks, partition: Partition) -> Self:
+        """Set the public attributes, as copies in the input's array type."""
+        self._training, self._peaks, self._partition = training, peaks, partition
+        labels = partition.labels
+        if self.label_halo:
+            labels = np.where(self._halo(), -1, labels)
+        results = {
+            "labels_": labels,
+            "assignment_": partition.labels,
+            "strength_": partition.strength,
+            "centers_": partition.centers,
+            "cluster_centers_": training.rows(partition.centers),
+            "rho_": peaks.rho,
+            "delta_": peaks.delta,
+            "parent_": peaks.parent,
+        }
+        for name, values in results.items():
+            setattr(self, name, like(values.copy(), self._example))
+        self.n_clusters_, self.preparation_ = len(partition.centers), training.preparation
+        self.method_, self.dc_, self.linkage_, self.peaks_ = peaks.describe()
+        return self
+
+    def _halo(self) -> NDArray[np.bool_]:
+        if self._partition.halo is None:
+            self._partition.halo = self._peaks.halo(self._partition, self._space)
+        return self._partition.halo.copy()
+
+    def _means(self) -> Means:
+        return Means.of({**self.get_params(deep=False), "checkpoint": None})
+
+    def _space(self, pairs: int | None = None) -> AbstractContextManager[Space]:
+        return self._means().open(self._training.unchanged(), pairs)
+
+    def _nearest(self, X: Any) -> tuple[Any, Floats]:
+        check_is_fitted(self)
+        if isinstance(self._training.data, Rows):
+            rows = as_rows(X, least=1)
+            self._check_features(X, self._training, reset=False)
+            X = rows
+        return nearest_training_rows(X, self._training, self._means())
+
+
+def load(path: str | PathLike[str]) -> DensityPeaks:
+    """The model that `DensityPeaks.save` wrote. Its results are NumPy arrays."""
+    saved = storage.read(Path(path))
+    model = DensityPeaks(**saved.parameters)
+    vars(model).update(saved.facts, _example=None)
+    return model._show(saved.training, saved.peaks, saved.partition)
+
+
+def _example_of(X: Any) -> Array:
+    """An empty array of X's type, on its device; None where results are plain NumPy."""
+    if not is_array_api_obj(X) or isinstance(X, np.ndarray) or is_dask_array(X):
+        return None
+    return like(np.empty(0, np.float32), X)

@@ -1,0 +1,52 @@
+"""The nearest training row to each new row."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpudpc.backends.arrays import Floats, Ints, to_host
+from gpudpc.errors import InputError
+from gpudpc.estimator.inputs import as_array, as_rows
+from gpudpc.estimator.running import Means
+from gpudpc.estimator.training import Training
+from gpudpc.pairs.closest import closest_to_guests
+from gpudpc.pairs.intake import inspect
+from gpudpc.pairs.matrix import Matrix
+from gpudpc.pairs.points import Points
+from gpudpc.pairs.rows import Rows
+
+
+def nearest_training_rows(X: Any, training: Training, means: Means) -> tuple[Ints, Floats]:
+    """For each row of X, the nearest training row and the distance to it."""
+    if training.metric == "precomputed":
+        return _nearest_by_distances(X, len(training.geometry))
+    points = training.unchanged()
+    assert isinstance(points, Points)
+    guests = training.prepared(as_rows(X, least=1))
+    with means.open(replace(points, guests=guests), len(points) * len(guests)) as space:
+        assert isinstance(space.geometry, Points)
+        checked, _ = inspect(space.of(Points(space.geometry.visitors, points.metric)))
+        assert isinstance(checked.geometry, Points)
+        largest = max(points.largest, checked.geometry.largest)
+        with space.monitor.stage("predict"):
+            both = space.of(replace(space.geometry, largest=largest))
+            return closest_to_guests(both, np.random.default_rng(0))
+
+
+def _nearest_by_distances(X: Any, size: int) -> tuple[Ints, Floats]:
+    distances = to_host(X.take(slice(0, len(X))) if isinstance(X, Rows) else as_array(X, flat=True))
+    if distances.ndim == 1 and len(distances) == size * (size - 1) // 2:
+        distances = Matrix(distances).block(slice(0, size), slice(0, size))
+    if distances.ndim != 2 or distances.shape[1] != size:
+        raise InputError(
+            f"predict needs each new row's distances to the {size} training rows; "
+            f"got shape {distances.shape}"
+        )
+    nearest = distances.argmin(axis=1)
+    least, most = distances[np.arange(len(nearest)), nearest], distances.max(axis=1)
+    faults = {"NaN or infinity": ~np.isfinite(most), "a negative distance": least < -1e-5 * most}
+    for fault, rows in faults.items():
+        if rows.any():
+            raise InputError(f"row {rows.argmax()} contains {fault}")
+    return nearest, np.maximum(least, 0).astype(np.float64)

@@ -1,0 +1,142 @@
+"""The model file: a NumPy .npz of plain arrays, and a JSON header that says what they are."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Any, get_args, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpudpc.atomic import replacing
+from gpudpc.backends.arrays import to_host
+from gpudpc.errors import InputError
+from gpudpc.estimator import running
+from gpudpc.estimator.training import Training
+from gpudpc.pairs.rows import ArrayRows, Rows
+from gpudpc.peaks.classic.method import ClassicPeaks
+from gpudpc.peaks.clusters import Partition, Peaks
+
+FORMAT = "gpudpc model"
+VERSION = 1
+FACTS = ("backend_", "recall_", "timings_", "annotations_", "n_features_in_", "feature_names_in_")
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    parameters: dict[str, Any]
+    facts: dict[str, Any]
+    training: Training
+    peaks: Peaks
+    partition: Partition
+
+
+def write(path: Path, saved: Saved, rows: bool | None) -> None:
+    saved.training.unchanged()
+    # How it was computed is no concern of the machine that opens it.
+    parameters = {k: v for k, v in saved.parameters.items() if k not in running.PARAMETERS}
+    if isinstance(parameters["random_state"], np.random.RandomState | np.random.Generator):
+        parameters["random_state"] = None
+    arrays: Arrays = {}
+    contents = {**vars(saved), "parameters": parameters}
+    header = {"format": FORMAT, "version": VERSION, **_encode(contents, "", arrays)["dict"]}
+    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def read(path: Path) -> Saved:
+    with path.open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                return _read(path, archive)
+        except InputError:
+            raise
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            OSError,
+            LookupError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            RuntimeError,
+            SyntaxError,
+            MemoryError,
+        ) as error:
+            raise InputError(f"{path} is damaged, or is not a gpudpc model ({error})") from error
+
+
+def _read(path: Path, archive: Any) -> Saved:
+    header = json.loads(archive["header"].tobytes()) if "header" in archive else {}
+    if header.get("format") != FORMAT:
+        raise InputError(f"{path} is not a gpudpc model")
+    if header["version"] > VERSION:
+        raise InputError(
+            f"{path} has format version {header['version']}, from a newer gpudpc; "
+            f"this one reads up to version {VERSION}. Upgrade gpudpc to open it"
+        )
+    saved = Saved(*(_decode(header[field.name], archive) for field in fields(Saved)))
+    if "feature_names_in_" in saved.facts:
+        saved.facts["feature_names_in_"] = saved.facts["feature_names_in_"].astype(object)
+    size = len(saved.training.geometry)
+    per_row = saved.peaks.rho, saved.peaks.delta, saved.peaks.parent, saved.partition.labels
+    if any(array.shape != (size,) for array in per_row):
+        raise ValueError("its arrays differ in length")
+    return saved
+
+
+def _encode(value: Any, name: str, arrays: Arrays) -> Any:
+    """JSON for a value, with its arrays put in `arrays` under names that show their place."""
+    if isinstance(value, Rows):
+        return {"rows": _encode(to_host(value.take(slice(0, len(value)))), name, arrays)}
+    if is_dataclass(value):
+        parts = {field.name: getattr(value, field.name) for field in fields(value)}
+        return {"record": type(value).__name__, **_encode(parts, name, arrays)}
+    if isinstance(value, dict):
+        prefix = f"{name}." if name else ""
+        return {"dict": {k: _encode(v, prefix + k, arrays) for k, v in value.items()}}
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, list | tuple):
+        return [_encode(item, f"{name}.{place}", arrays) for place, item in enumerate(value)]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    array = to_host(value)
+    # A caller's key may hold anything, so it stays out of the archive's file names.
+    name = f"annotation.{len(arrays)}" if name.startswith("facts.annotations_") else name
+    arrays[name] = array.astype(str) if array.dtype == object else array
+    return {"array": name}
+
+
+def _decode(value: Any, archive: Any) -> Any:
+    if isinstance(value, list):
+        return [_decode(item, archive) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return archive[value["array"]]
+    if "rows" in value:
+        return ArrayRows(_decode(value["rows"], archive))
+    parts = {name: _decode(part, archive) for name, part in value["dict"].items()}
+    return _records()[value["record"]](**parts) if "record" in value else parts
+
+
+def _records() -> dict[str, Any]:
+    """The only classes that a file can name: those that a saved model is made of."""
+    from gpudpc.peaks.linked import LinkedPeaks
+
+    known: dict[str, Any] = {}
+    waiting: list[Any] = [Training, ClassicPeaks, LinkedPeaks, Partition]
+    while waiting:
+        kind = waiting.pop()
+        waiting += get_args(kind)
+        if isinstance(kind, type) and is_dataclass(kind):
+            known[kind.__name__] = kind
+            waiting += get_type_hints(kind).values()
+    return known

@@ -1,0 +1,41 @@
+"""One fixture runs a test on every backend; another finds the public data, if it is there."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.engines import ENGINES
+
+settings.register_profile(
+    "quick",
+    max_examples=20,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--shared",
+        default=os.environ.get("GPUDPC_SHARED", "../shared"),
+        help="folder with reference/, shapes/ and labelled/; tests that need it skip without it",
+    )
+
+
+@pytest.fixture(scope="session")
+def shared(request):
+    folder = request.config.rootpath / Path(request.config.getoption("--shared"))
+    if not (folder / "reference").is_dir():
+        pytest.skip(f"no public data in {folder}")
+    return folder
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    """A function from a tile size (or None) to a backend, for each backend in turn."""
+    return ENGINES[request.param]
