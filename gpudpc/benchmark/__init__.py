@@ -1,0 +1,1 @@
+"""Timing whole fits on each backend, against what the machine can do."""

@@ -1,0 +1,50 @@
+"""Time and memory of a call. Every benchmark measures through these."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.005
+
+
+def timed(function: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
+    """The seconds and result of the fastest call.
+
+    A call that uses a device must wait for it, as a fit does when it fetches its results.
+    """
+
+    def once() -> tuple[float, T]:
+        start = time.perf_counter()
+        result = function()
+        return time.perf_counter() - start, result
+
+    return min((once() for _ in range(repeats)), key=lambda run: run[0])
+
+
+def peak_memory(function: Callable[[], T], used: Callable[[], int]) -> tuple[int, T]:
+    """The highest reading of `used` during a call, and the call's result."""
+    peak, done = used(), threading.Event()
+
+    def watch() -> None:
+        nonlocal peak
+        while not done.wait(_POLL_SECONDS):
+            peak = max(peak, used())
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        result = function()
+    finally:
+        done.set()
+        watcher.join()
+    return max(peak, used()), result
+
+
+def resident_memory() -> int:
+    """The bytes of this whole process that are in memory."""
+    import psutil
+
+    return int(psutil.Process().memory_info().rss)
