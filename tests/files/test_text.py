@@ -60,6 +60,8 @@ FORMS = {
     "UTF-16": text(["x\ty\tz"], lines("\t"), end="\r\n").encode("utf-16"),
     "title": text(["Results of run 7, March", "", "x,y,z"], lines()),
     "title with a year": text(["Run 7 2024", "x y z"], lines(" ")),
+    "title of two words": text(["My data"], lines(" ")),
+    "title with numbers, no header": text(["Run 7 2024", ""], lines(" ")),
     "title, no header": text(["My data"], lines()),
     "padded title": text(["Results;;", ";;", "x;y;z"], lines(";", decimal=",")),
     "title as wide as the table": text(["Results of 2024", "x y z"], lines(" ")),

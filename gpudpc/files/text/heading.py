@@ -7,10 +7,20 @@ from dataclasses import dataclass
 from gpudpc.errors import InputError
 from gpudpc.files.columns import Kind
 from gpudpc.files.dataset import Request, listed
-from gpudpc.files.text.numbers import is_decorated, is_missing, is_number, is_vector
+from gpudpc.files.text.numbers import is_missing, is_number, is_vector, kind_of
 
 Record = list[str]
 _WHOLE = re.compile(r"[-+]?\d+")
+
+
+@dataclass(frozen=True)
+class Head:
+    """The first of a file's records that are not blank."""
+
+    records: list[Record]
+    apart: list[bool]  # for each, whether a blank line follows it
+    count: int  # of such records in the whole file
+    separator: str
 
 
 @dataclass(frozen=True)
@@ -20,105 +30,114 @@ class Heading:
     names: Record | None
 
 
-def kind_of(cells: list[str]) -> Kind:
-    """What most of a column's cells are, so that a stray one cannot make a feature into text."""
-    present = [cell for cell in cells if not is_missing(cell)]
-    if not present:
-        return Kind.OTHER
-    if any(map(is_number, present)) and 2 * sum(map(is_decorated, present)) >= len(present):
-        return Kind.NUMBER
-    return Kind.VECTOR if 2 * sum(map(is_vector, present)) >= len(present) else Kind.TEXT
+@dataclass(frozen=True)
+class _Body:
+    """Some rows from below any heading, which show what a row of data is like."""
+
+    rows: list[Record]
+    width: int
+    numeric: list[int]
+
+    @classmethod
+    def of(cls, records: list[Record]) -> "_Body":
+        valued = [record for record in records if any(map(_is_value, record))]
+        # Of two widths that are equally common, the later one is the table's.
+        width = Counter(map(len, reversed(valued or records))).most_common(1)[0][0]
+        rows = [record for record in valued if len(record) == width][-24:]
+        kinds = [kind_of(list(cells)) for cells in zip(*rows, strict=True)]
+        return cls(rows, width, [j for j, k in enumerate(kinds) if k in (Kind.NUMBER, Kind.VECTOR)])
+
+    def share_of_values(self, record: Record) -> float:
+        if len(record) != self.width or record[0] in ("#", "%"):
+            return 0
+        return sum(_is_value(record[j]) for j in self.numeric) / len(self.numeric)
+
+    def padded(self, names: Record) -> Record:
+        return (names + [""] * self.width)[: self.width]
+
+    def names_in(self, record: Record, is_last: bool) -> Record | None:
+        """The names that a record above the data gives the columns, if it has enough of them."""
+        if record[0] in ("#", "%") and len(record) == self.width + 1:  # np.savetxt, with spaces
+            record = record[1:]
+        elif record[0].startswith(("# ", "% ")):
+            record = [record[0][2:], *record[1:]]
+        if len(record) > self.width and not any(record[self.width :]):
+            record = record[: self.width]
+        if is_last and len(record) == self.width - 1 > 1:
+            if not any(row[-1] for row in self.rows):  # the rows end in a separator
+                record = [*record, ""]
+            elif self._has_row_names():  # R writes no name above them
+                record = ["", *record]
+        named = sum(1 for j in self.numeric if j < len(record) and (record[j] or j == 0))
+        return record if len(record) == self.width and 2 * named > len(self.numeric) else None
+
+    def is_worded(self, names: Record) -> bool:
+        """Words over most numeric columns, and over the others a whole number, like a year."""
+        values = [names[j] for j in self.numeric if _is_value(names[j])]
+        few = 2 * len(values) < len(self.numeric) and all(map(_WHOLE.fullmatch, values))
+        return few and not all(is_missing(names[j]) for j in self.numeric)
+
+    def _has_row_names(self) -> bool:
+        numbers = [int(row[0]) for row in self.rows if row[0].isdecimal()]
+        counted = numbers and numbers == list(range(numbers[0], numbers[0] + len(self.rows)))
+        return 0 not in self.numeric or bool(counted)
 
 
-def find_heading(head: list[Record], count: int, separator: str, request: Request) -> Heading:
-    """`head` is the first of the file's `count` records that are not blank."""
-    with_numbers = [record for record in head if any(map(_is_value, record))]
-    # Of two widths that are equally common, the later one is the table's.
-    width = Counter(map(len, reversed(with_numbers or head))).most_common(1)[0][0]
-    body = [record for record in with_numbers if len(record) == width][-24:]
-    kinds = [kind_of(list(cells)) for cells in zip(*body, strict=True)]
-    numeric = [j for j, kind in enumerate(kinds) if kind in (Kind.NUMBER, Kind.VECTOR)]
-    if not numeric:  # a file of labels, or of nothing that can be clustered
-        has_names = width > 1 if request.header is None else request.header
-        return Heading(int(has_names), width, _padded(head[0], width) if has_names else None)
+def find_heading(head: Head, request: Request) -> Heading:
+    records, body = head.records, _Body.of(head.records)
+    if not body.numeric:  # a file of labels, or of nothing that can be clustered
+        has_names = body.width > 1 if request.header is None else request.header
+        return Heading(int(has_names), body.width, body.padded(records[0]) if has_names else None)
 
     # Titles and the header lie above the first row that has all its values.
-    share = [_share_of_values(record, width, numeric) for record in head]
+    share = [body.share_of_values(record) for record in records]
     first = share.index(max(share))
-    below = [record for record in head[first + 1 :] if len(record) == width]
+    _check_one_column(head, first, body, request)
+
+    def is_numbered(names: Record, place: int) -> bool:
+        below = [record for record in records[place + 1 :] if len(record) == body.width]
+        return _is_numbered(names, below, body.numeric, head.count - place - 1, request)
+
     headers = {
         i: names
-        for i, record in enumerate(head[:first])
-        if (names := _as_names(record, width, numeric, is_last=i == first - 1))
-        and (_is_worded(names, numeric) or _is_numbered(names, below, numeric, count - i, request))
+        for i in range(first)
+        if (names := body.names_in(records[i], is_last=i == first - 1))
+        and (body.is_worded(names) or is_numbered(names, i))
     }
-    _check_one_column(head[:first], body, separator, request)
     if headers and request.header is not False:
         # Of several, the header is the first that does not read like a title. Any under it are
         # rows of stray words: an error, where taking the last as the header would lose a row.
-        plain = (i for i in headers if separator != " " and not _is_prose(head[i]))
-        header = next(plain, max(headers))
-        return Heading(header + 1, width, headers[header])
+        header = next((i for i in headers if not _reads_like_a_title(head, i)), max(headers))
+        return Heading(header + 1, body.width, headers[header])
+
     # A damaged row is not a title: it stays, and reading it gives the error.
-    start = next(i for i in range(first + 1) if share[i] > 0 or _has_no_words(head[i]))
-    named = request.header
+    damaged = (
+        i for i in range(first) if _has_no_words(records[i]) or (share[i] and not head.apart[i])
+    )
+    start, named = next(damaged, first), request.header
     if named is None:
-        named = start == first and _is_numbered(head[first], below, numeric, count - first, request)
-    return Heading(start + named, width, _padded(head[start], width) if named else None)
-
-
-def _padded(names: Record, width: int) -> Record:
-    return (names + [""] * width)[:width]
+        named = start == first and is_numbered(records[first], first)
+    return Heading(start + named, body.width, body.padded(records[start]) if named else None)
 
 
 def _is_value(cell: str) -> bool:
     return is_number(cell) or is_vector(cell)
 
 
-def _share_of_values(record: Record, width: int, numeric: list[int]) -> float:
-    if len(record) != width or record[0] in ("#", "%"):
-        return 0
-    return sum(_is_value(record[j]) for j in numeric) / len(numeric)
-
-
 def _has_no_words(record: Record) -> bool:
     return all(is_number(cell) or is_missing(cell) for cell in record)
 
 
-def _is_worded(names: Record, numeric: list[int]) -> bool:
-    """Words over most numeric columns, and over the others at most a whole number, like a year."""
-    values = [names[j] for j in numeric if _is_value(names[j])]
-    few = 2 * len(values) < len(numeric) and all(map(_WHOLE.fullmatch, values))
-    return few and not all(is_missing(names[j]) for j in numeric)
-
-
-def _is_prose(record: Record) -> bool:
-    return record[0].startswith(("#", "%", "sep=")) or any(
-        " " in c or c.endswith(":") for c in record
-    )
-
-
-def _as_names(record: Record, width: int, numeric: list[int], is_last: bool) -> Record | None:
-    """The names that a record above the data gives the columns, if it can be their header."""
-    if record[0] in ("#", "%") and len(record) == width + 1:  # np.savetxt, with spaces
-        record = record[1:]
-    elif record[0].startswith(("# ", "% ")):
-        record = [record[0][2:], *record[1:]]
-    while len(record) > width and not record[-1]:
-        record = record[:-1]
-    if is_last and len(record) == width - 1 > 1 and not any(map(_is_value, record)):
-        record = [*record, ""] if numeric[-1] < width - 1 else ["", *record]  # R omits the corner
-    named = sum(1 for j in numeric if j < len(record) and (record[j] or j == 0))
-    return record if len(record) == width and 2 * named > len(numeric) else None
+def _reads_like_a_title(head: Head, place: int) -> bool:
+    record = head.records[place]
+    is_prose = head.separator == " " or any(" " in cell or cell.endswith(":") for cell in record)
+    return is_prose or head.apart[place] or record[0].startswith(("#", "%", "sep="))
 
 
 def _is_numbered(
-    record: Record, below: list[Record], numeric: list[int], count: int, request: Request
+    record: Record, below: list[Record], numeric: list[int], rows: int, request: Request
 ) -> bool:
-    """Whether a record of numbers is a header, like pandas' 0,1,2 or a run of years.
-
-    `count` is the number of records from this one to the end.
-    """
+    """Whether numbers above `rows` rows are a header, like pandas' 0,1,2 or a run of years."""
     columns = [j for j in numeric if is_number(record[j])]
     if request.distances == "pairs" or not columns:
         return False
@@ -126,15 +145,15 @@ def _is_numbered(
         return False
     numbers = [int(record[j]) for j in columns]
     if request.distances == "matrix":
-        return len(numbers) == count - 1
+        return len(numbers) == rows
     if numbers != list(range(numbers[0], numbers[0] + len(numbers))):
         return False
-    whole_below = any(_WHOLE.fullmatch(other[j]) for other in below for j in columns)
     if numbers[0] == 0 and (len(numbers) >= 8 or (not record[0] and len(numbers) > 1)):
         return True
-    if not whole_below:
+    if not any(_WHOLE.fullmatch(other[j]) for other in below for j in columns):
+        # The later a run starts, the longer it must be not to be chance.
         return bool(below) and (numbers[0] == 0 or len(numbers) > (1 if numbers[0] == 1 else 2))
-    if numbers[0] == 0 and len(numbers) > 2:
+    if numbers[0] == 0 and len(numbers) > 2 and request.header is None:
         raise InputError(
             f"its first line ({listed(record)}) may be column names or a row of data; "
             "say which with --header or --no-header"
@@ -142,14 +161,13 @@ def _is_numbered(
     return False
 
 
-def _check_one_column(
-    above: list[Record], body: list[Record], separator: str, request: Request
-) -> None:
+def _check_one_column(head: Head, first: int, body: _Body, request: Request) -> None:
     """One name over lines like 1,5: two columns under a title, or one with decimal commas?"""
-    one_name = bool(above) and len(above[-1]) == 1 and request.decimal is None
-    joined = [",".join(record) for record in body]
-    if separator == "," and one_name and all(re.fullmatch(r"-?\d+,\d+", line) for line in joined):
+    if head.separator != "," or request.decimal or first == 0 or head.apart[first - 1]:
+        return
+    lines = [",".join(row) for row in body.rows]
+    if len(head.records[first - 1]) == 1 and all(re.fullmatch(r"-?\d+,\d+", s) for s in lines):
         raise InputError(
-            f"{joined[0]!r} may be two numbers or one with a decimal comma; "
+            f"{lines[0]!r} may be two numbers or one with a decimal comma; "
             "say which with --decimal point or --decimal comma"
         )

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpudpc.errors import InputError
+from gpudpc.files.columns import Kind
 
 _GROUPING = "' \u00a0\u202f\u2019"  # beside the mark that is not the decimal one
 _MINUS = "\u2212"
@@ -28,7 +29,7 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in _NUMBERS.values())
 
 
-def is_decorated(cell: str) -> bool:
+def _is_decorated(cell: str) -> bool:
     """A number with a sign that is not read, such as (1.5), 1.5-, 15% or $15."""
     return is_number(cell.strip("()-%$€£¥<>~* "))
 
@@ -45,6 +46,16 @@ def is_vector(cell: str) -> bool:
     if cell[-1] not in "])}" and all(word.isdecimal() for word in words) and len(words) < 8:
         return False  # a telephone number, or a date
     return bool(words) and all(word == "..." or is_number(word) for word in words[:8])
+
+
+def kind_of(cells: list[str]) -> Kind:
+    """What most of a column's cells are, so that a stray one cannot make a feature into text."""
+    present = [cell for cell in cells if not is_missing(cell)]
+    if not present:
+        return Kind.OTHER
+    if any(map(is_number, present)) and 2 * sum(map(_is_decorated, present)) >= len(present):
+        return Kind.NUMBER
+    return Kind.VECTOR if 2 * sum(map(is_vector, present)) >= len(present) else Kind.TEXT
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str:

@@ -13,7 +13,7 @@ from gpudpc.errors import InputError
 from gpudpc.files.columns import Kind, Table, counts_rows, distinct_names
 from gpudpc.files.dataset import Request
 from gpudpc.files.text import numbers
-from gpudpc.files.text.heading import find_heading, kind_of
+from gpudpc.files.text.heading import Head, find_heading
 from gpudpc.files.text.records import read_records
 
 _HEAD = 100  # records within which the data must start
@@ -28,12 +28,14 @@ class TextTable(Table):
         records, separator = read_records(path, request)
         self._cells = pc.utf8_trim_whitespace(records.values)
         self._offsets = records.offsets.to_numpy()
-        self._filled = pc.binary_length(self._cells).to_numpy() > 0
-        rows = np.flatnonzero(self._count(self._filled))
+        del records  # as large as the file
+        filled = np.concatenate([[0], np.cumsum(pc.binary_length(self._cells).to_numpy())])
+        rows = np.flatnonzero(np.diff(filled[self._offsets]))
         if len(rows) == 0:
             raise InputError("it is empty")
-        head = [self._record(row) for row in rows[:_HEAD]]
-        heading = find_heading(head, len(rows), separator, request)
+        first = [self._record(row) for row in rows[:_HEAD]]
+        apart = (np.diff(rows[: _HEAD + 1], append=0) > 1).tolist()
+        heading = find_heading(Head(first, apart, len(rows), separator), request)
         self._width = heading.width
         self._rows = self._data_rows(rows[heading.start :])
         self.skipped = _lines_left_out(len(rows) - len(self._rows) - (heading.names is not None))
@@ -44,14 +46,10 @@ class TextTable(Table):
         size = min(len(self._rows), max(16, min(1000, _SAMPLED_CELLS // self._width)))
         spread = self._rows[np.linspace(0, len(self._rows) - 1, size).astype(int)]
         sample = {name: self._text(name, spread).to_pylist() for name in names}
-        self.kinds = {name: kind_of(cells) for name, cells in sample.items()}
+        self.kinds = {name: numbers.kind_of(cells) for name, cells in sample.items()}
         numeric = (c for n in names if self.kinds[n] is Kind.NUMBER for c in sample[n])
         self._decimal = request.decimal or numbers.decimal_mark(numeric, separator)
         self._mark_spare_columns(given, request)
-
-    def _count(self, flags: NDArray[np.bool_]) -> NDArray[np.int64]:
-        """How many flagged cells each record has."""
-        return np.diff(np.concatenate([[0], np.cumsum(flags)])[self._offsets])
 
     def _record(self, row: int) -> list[str]:
         return self._cells[self._offsets[row] : self._offsets[row + 1]].to_pylist()
@@ -85,7 +83,7 @@ class TextTable(Table):
         for name in names:  # the sample may have missed the few values of a nearly empty column
             if self.kinds[name] is Kind.OTHER:
                 cells = self._text(name, self._rows)
-                self.kinds[name] = kind_of(pc.unique(cells)[:1000].to_pylist())
+                self.kinds[name] = numbers.kind_of(pc.unique(cells)[:1000].to_pylist())
         first = names[0]
         others = any(self.kinds[name] in (Kind.NUMBER, Kind.VECTOR) for name in names[1:])
         if self.kinds[first] is not Kind.NUMBER or not others:
