@@ -37,7 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except (InputError, OSError, MemoryError) as error:
-        print(f"gpudpc: error: {str(error) or 'out of memory'}", file=sys.stderr)
+        cause = " ".join(str(error).splitlines()) or "out of memory"
+        print(f"gpudpc: error: {cause}", file=sys.stderr)
         return BAD_INPUT
     return 0
 

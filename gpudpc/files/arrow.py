@@ -133,6 +133,8 @@ def _open(path: Path) -> pq.ParquetFile:
 
 
 def _kind(stored: pa.DataType) -> Kind:
+    if stored == pa.uuid():
+        return Kind.TEXT
     stored = getattr(stored, "storage_type", stored)
     if isinstance(stored, _LISTS):
         return Kind.VECTOR if _kind(stored.value_type) is Kind.NUMBER else Kind.OTHER
@@ -144,6 +146,8 @@ def _kind(stored: pa.DataType) -> Kind:
 
 def _plain(column: pa.ChunkedArray) -> pa.Array:
     """One array, of a type that can be indexed and saved."""
+    if column.type == pa.uuid():
+        return pa.array([uuid and str(uuid) for uuid in column.to_pylist()], pa.large_string())
     stored = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     return column.cast(pa.large_string() if "string" in str(stored) else stored).combine_chunks()
 

@@ -1,5 +1,7 @@
 """Which columns are clustered, carried or left out: the same rules for text and typed tables."""
 
+from uuid import UUID
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -103,6 +105,12 @@ def test_two_vector_columns_need_a_choice(tmp_path):
     with pytest.raises(ValueError, match="each of a, b holds vectors"):
         read(path)
     assert in_memory(read(path, columns=["b"])) == 1.5
+
+
+def test_uuids_serve_as_ids(tmp_path):
+    ids = pa.array([UUID(int=n).bytes for n in (1, 2)], pa.uuid())
+    write_table({"id": ids, "x": [0.5, 1.5]}, tmp_path / "t.parquet")
+    assert read(tmp_path / "t.parquet").ids.to_pylist() == [str(UUID(int=n)) for n in (1, 2)]
 
 
 def test_a_pandas_index_is_carried(tmp_path):
