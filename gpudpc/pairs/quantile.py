@@ -24,6 +24,8 @@ _PAIRS_A_PILOT_PAIR = 4096  # direct differences are about 500 times as slow as 
 _MOST_KEPT = 4_000_000
 _BYTES_A_KEPT_PAIR = 128
 _SIGMAS = 4.5
+# Rounding moves as many pairs in as out, so it hardly shifts the share of a sample.
+_SAMPLED_WIDTH = 2e-3
 
 
 class Population(NamedTuple):
@@ -68,7 +70,7 @@ class _Search:
     ) -> None:
         self.space, self.population, self.rank, self.exact = space, population, rank, exact
         self.scale = scale
-        self.width = space.geometry.tolerance / 2
+        self.width = space.geometry.tolerance / 2 if exact else _SAMPLED_WIDTH
         self.room = max(4096, min(_MOST_KEPT, space.memory // _BYTES_A_KEPT_PAIR))
         self.worst = Error()
 

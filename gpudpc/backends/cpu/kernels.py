@@ -15,6 +15,17 @@ from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile
 
 # The compiled top-k is quadratic in the length of its lists.
 _LONGEST_LIST = 128
+_SHORT_ROW = 8
+
+
+def _floats(raw: Array) -> Array:
+    """The rows as read-only float32 or float64, so that few versions of a loop are compiled."""
+    floats = raw.astype(
+        np.float32 if np.can_cast(raw.dtype, np.float32) else np.float64, copy=False
+    )
+    floats = floats.view()
+    floats.flags.writeable = False
+    return floats
 
 
 class FusedKernels(Kernels):
@@ -28,9 +39,7 @@ class FusedKernels(Kernels):
         self, raw: Array, frame: Frame, precision: Precision, centre: Array, as_columns: bool
     ) -> Array:
         if precision.form == "product":
-            floats = raw if raw.dtype.char in "fd" else raw.astype(centre.dtype)
-            floats = floats.view()
-            floats.flags.writeable = False  # one compiled version serves read-only input too
+            floats = _floats(raw)
             out = np.empty((raw.shape[0], raw.shape[1] + 2), precision.dtype)
             if operands.product_rows(floats, frame.scale, frame.unit_length, centre, out):
                 if as_columns:
@@ -98,6 +107,14 @@ class FusedKernels(Kernels):
         edges = np.flatnonzero(np.diff(column_labels, prepend=-1, append=-1))
         sides = label_means(self.values(tile), root, row_labels, column_labels, edges)
         return [tuple(side) for side in sides[: 1 + both]]
+
+    def pair_values(self, first: Array, second: Array, frame: Frame, squared: bool) -> Array:
+        # Short rows stay with NumPy, which rounds them as SciPy does: that decides exact ties.
+        if frame.unit_length or first.shape[1] < _SHORT_ROW:
+            return super().pair_values(first, second, frame, squared)
+        gaps, out = np.empty(first.shape[1]), np.empty(len(first))
+        operands.pair_values(_floats(first), _floats(second), frame.scale, squared, gaps, out)
+        return out
 
     def _buffer(self, name: str, shape: tuple[int, ...], dtype: Any) -> Array:
         """Memory that this thread reuses, as fresh pages cost more than a tile in few dimensions."""

@@ -41,6 +41,25 @@ def product_rows(raw: Array, scale: float, unit_length: bool, centre: Array, out
     return True
 
 
+@njit(cache=True, nogil=True, error_model="numpy")
+def pair_values(
+    first: Array, second: Array, scale: float, squared: bool, gaps: Array, out: Array
+) -> None:
+    """Fill `out` with the summed differences of each row and its partner, in float64."""
+    for i in range(len(out)):
+        for feature in range(len(gaps)):
+            gaps[feature] = first[i, feature] * scale - second[i, feature] * scale
+        out[i] = _squared_length(gaps, 1.0) if squared else _absolute_length(gaps)
+
+
+@loop
+def _absolute_length(row: Array) -> float:
+    total = 0.0
+    for feature in range(len(row)):
+        total += abs(row[feature])
+    return total
+
+
 # No reordering or fused multiply-add, so that equal distances come out equal.
 @njit(cache=True, nogil=True)
 def differences(rows: Array, by_feature: Array, squares: bool, out: Array) -> None:

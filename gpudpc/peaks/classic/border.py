@@ -1,6 +1,8 @@
 """Each cluster's border density, from only those pairs that could raise it."""
 
 from dataclasses import dataclass
+from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +22,15 @@ from gpudpc.peaks.classic.decision import DecisionGraph
 _ROUND_SHARES = (1 / 64, 1 / 8, 1.0)
 
 
-def border_density(space: Space, graph: DecisionGraph, rho: Floats, labels: Ints) -> Floats:
-    """The largest mean of `rho` over pairs within dc that cross each cluster's edge, or 0."""
-    border = np.zeros(labels.max() + 1)
+class Borders(NamedTuple):
+    density: Floats  # the largest mean density over pairs within dc that cross the edge, or 0
+    across: Ints  # the cluster on that pair's other side, or -1
+
+
+def find_borders(space: Space, graph: DecisionGraph, rho: Floats, labels: Ints) -> Borders:
+    border, across = np.zeros(labels.max() + 1), np.full(labels.max() + 1, -1)
     if len(border) == 1:
-        return border
+        return Borders(border, across)
     cells = Cells(graph.cell_order, graph.cell_edges)
     space, rho, labels = space.select(cells.order), rho[cells.order], labels[cells.order]
     reduction = _DensestForeign(space.geometry.value(graph.dc), space.geometry.tolerance)
@@ -40,9 +46,11 @@ def border_density(space: Space, graph: DecisionGraph, rho: Floats, labels: Ints
                 visits += _cell_visits(space, rows, touching, rho, labels, needed)
         for rows, partners in sweep(space, reduction, visits):
             means = (rho[rows] + rho[partners]) / 2
-            np.maximum.at(border, labels[rows], means)
-            np.maximum.at(border, labels[partners], means)
-    return border
+            for inside, outside in permutations((labels[rows], labels[partners])):
+                np.maximum.at(border, inside, means)
+                highest = means == border[inside]
+                across[inside[highest]] = outside[highest]
+    return Borders(border, across)
 
 
 def _share_denser(rho: Floats, labels: Ints) -> Floats:

@@ -1,51 +1,67 @@
-"""The cluster count from the data: steps in sorted gamma, kept if the evidence bears them out."""
+"""The cluster count from the data: peaks behind density valleys, and steps in sorted gamma."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from gpudpc.backends.arrays import Ints
 from gpudpc.pairs.space import Space
-from gpudpc.peaks.classic.border import border_density
+from gpudpc.peaks.classic.border import find_borders
 from gpudpc.peaks.classic.centres import assign, candidates, gamma
 from gpudpc.peaks.classic.decision import DecisionGraph
+from gpudpc.peaks.order import roots
 
-_STEPS_TRIED = 4
-_LEAST_STEP = math.log(1.25)
-_SIGMAS = 2.0
+_SIGMAS = 3.0
+_LEAST_STEP = 1.0  # in the logarithm of gamma
+_MOST_PEAKS = 4096
 
 
 def supported_centres(
     space: Space, graph: DecisionGraph, min_cluster_size: int | None
-) -> Iterator[Ints]:
-    """Sets of centres, the best supported first. A single cluster comes last."""
+) -> list[Ints]:
+    """Sets of centres that the evidence supports, the finest first."""
     ranked = candidates(graph)
+    sets = [_behind_valleys(space, graph, ranked), *_above_steps(graph, ranked)]
+    sets = [_large_enough(graph, centres, min_cluster_size or 2) for centres in sets]
+    return sorted(sets, key=len, reverse=True)
+
+
+def _behind_valleys(space: Space, graph: DecisionGraph, ranked: Ints) -> Ints:
+    """The peaks that stand above their borders by more than counting noise."""
+    apart = (graph.delta[ranked] > graph.dc) | (graph.parent[ranked] < 0)
+    centres = np.sort(ranked[apart][:_MOST_PEAKS])
+    labels = assign(graph, centres)
+    # In many dimensions a stray row has a large mass too, but all of it lent by other clusters.
+    centres = centres[
+        (2 * np.bincount(labels) >= graph.mass[centres]) | (graph.parent[centres] < 0)
+    ]
+    labels = assign(graph, centres)
+    while True:
+        peak, rho = graph.mass[centres], graph.rho[centres]
+        border, across = find_borders(space, graph, graph.mass, labels)
+        shallow = peak - border <= _SIGMAS * np.sqrt(peak + border)
+        parents = graph.parent[centres]
+        into = np.where(across < 0, labels[parents], across)
+        denser = (rho[into] > rho) | ((rho[into] == rho) & (centres[into] < centres))
+        merging = shallow & denser
+        if not merging.any():
+            return centres[~shallow | (parents < 0)]
+        labels = (np.cumsum(~merging) - 1)[roots(np.where(merging, into, -1))][labels]
+        centres = centres[~merging]
+
+
+def _above_steps(graph: DecisionGraph, ranked: Ints) -> list[Ints]:
+    """The rows above each step in sorted gamma that chance would not give."""
     # Past a quarter of the rows, gamma falls steeply only because it is running out.
-    most = min(len(ranked), max(2, len(graph.rho) // 4))
-    scores = np.r_[gamma(graph)[ranked[: most + 1]], 0.0][: most + 1]
-    if len(ranked) == len(graph.rho) <= most:
-        scores = scores[:-1]
-    logs = np.log(np.maximum(scores, max(scores[0] * 1e-6, 1e-300)))
-    steps = logs[1:-1] - logs[2:]  # the first is the step after two centres
-    for place in np.argsort(-steps, kind="stable")[:_STEPS_TRIED]:
-        if steps[place] < _LEAST_STEP:
-            break
-        centres = _large_enough(graph, ranked[: place + 2], min_cluster_size or 2)
-        # Where gamma has no structure, k times its k-th step is at most a unit exponential.
-        beyond_chance = (place + 1) * steps[place] > math.log(most) + _SIGMAS**2
-        if len(centres) > 1 and (beyond_chance or _behind_valleys(space, graph, centres)):
-            yield centres
-    yield ranked[:1]
-
-
-def _behind_valleys(space: Space, graph: DecisionGraph, centres: Ints) -> bool:
-    """Whether the typical peak stands above its border by more than counting noise."""
-    peak = graph.mass[centres]
-    border = border_density(space, graph, graph.mass, assign(graph, centres))
-    # A kernel sum varies half as much as a count of the same size.
-    noise = np.sqrt((peak + border) / 2)
-    return bool(np.median(peak - border - _SIGMAS * noise) > 0)
+    most = max(2, len(graph.rho) // 4)
+    scores = gamma(graph)[ranked[: most + 1]]
+    if len(ranked) <= min(most, len(graph.rho) // 2):
+        scores = np.r_[scores, 0.0]  # the other rows are all copies
+    steps = -np.diff(np.log(np.maximum(scores, max(scores[0] * 1e-6, 1e-300))))
+    counts = np.arange(1, len(steps) + 1)
+    # Where gamma has no structure, k times its k-th step is at most a unit exponential.
+    clear = (counts > 1) & (steps >= _LEAST_STEP) & (counts * steps > math.log(most) + _SIGMAS)
+    return [ranked[:count] for count in counts[clear]]
 
 
 def _large_enough(graph: DecisionGraph, centres: Ints, least: int) -> Ints:

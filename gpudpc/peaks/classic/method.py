@@ -6,7 +6,7 @@ import numpy as np
 
 from gpudpc.backends.arrays import Bools, Ints
 from gpudpc.peaks.classic import centres
-from gpudpc.peaks.classic.border import border_density
+from gpudpc.peaks.classic.border import find_borders
 from gpudpc.peaks.classic.count import supported_centres
 from gpudpc.peaks.classic.decision import DecisionGraph
 from gpudpc.peaks.clusters import Choice, Description, Partition, Peaks, SpaceOpener
@@ -30,7 +30,7 @@ class ClassicPeaks(DecisionGraph, Peaks):
 
     def halo(self, partition: Partition, space: SpaceOpener) -> Bools:
         with space() as rows, rows.monitor.stage("halo"):
-            border = border_density(rows, self, self.rho, partition.labels)
+            border = find_borders(rows, self, self.rho, partition.labels).density
         return self.rho < border[partition.labels]
 
     def supported_counts(self, min_cluster_size: int | None, space: SpaceOpener) -> list[int]:
@@ -50,4 +50,4 @@ class ClassicPeaks(DecisionGraph, Peaks):
         if choice.has_rectangle:
             return centres.by_rectangle(self, choice.rho_min, choice.delta_min)
         with space() as rows, rows.monitor.stage("count"):
-            return next(supported_centres(rows, self, choice.min_cluster_size))
+            return supported_centres(rows, self, choice.min_cluster_size)[0]
