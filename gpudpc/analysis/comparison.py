@@ -139,7 +139,7 @@ def _scored(
     if halves is None:
         return replace(result, scores=scores)
     replication, fault = halves.replicate(result.method, settings)
-    scores = replace(scores, overall=scores.overall | replication._asdict())
+    scores = replace(scores, overall=scores.overall | replication)
     return replace(result, scores=scores, note=_joined(result.note, fault))
 
 

@@ -29,6 +29,7 @@ from gpudpc.pairs.rows import ArrayRows
 from gpudpc.pairs.space import Space, split
 
 _BYTES_A_PAIR = 24  # a matrix of distances, and the copies that a method makes of it
+_STRIP_ROWS = 1000
 _TYPICAL_ROWS = 1000
 
 
@@ -78,11 +79,13 @@ class Data:
     @cached_property
     def matrix(self) -> Floats:
         """Every distance. See `matrix_rows` for how many rows may have one."""
-        everything = np.arange(len(self))
-        matrix = self.distances(everything, everything)
-        for row in everything:  # the two halves differ by rounding
-            matrix[row, row] = 0
-            matrix[row + 1 :, row] = matrix[row, row + 1 :]
+        rows = np.arange(len(self))
+        matrix = np.zeros((len(self), len(self)))
+        for strip in split(0, len(self), _STRIP_ROWS):
+            rest = slice(strip.start, None)
+            upper = np.triu(self.distances(rows[strip], rows[rest]), 1)
+            matrix[strip, rest] = upper
+            matrix[rest, strip] += upper.T
         return matrix
 
     def matrix_rows(self, wanted: int) -> int:
@@ -98,7 +101,7 @@ class Data:
             both = replace(hosts, guests=guests.rows)
             with self.means.open(both, len(rows) * len(among)) as space:
                 return closest_to_guests(space, np.random.default_rng(0))[0]
-        parts = split(0, len(rows), _TYPICAL_ROWS)
+        parts = split(0, len(rows), _STRIP_ROWS)
         return np.concatenate([self.distances(rows[part], among).argmin(axis=1) for part in parts])
 
     def coordinates(self, rows: Ints | None = None) -> tuple[Floats, Frame]:
@@ -128,6 +131,7 @@ class Data:
 
     def density_peaks(self, method: str, n_clusters: int | None, seed: int) -> Ints:
         geometry = self.geometry
+        given: Any
         if isinstance(geometry, Matrix):
             given = geometry.stored if geometry.selected is None else self.matrix
         else:
@@ -139,8 +143,7 @@ class Data:
 
 def prepare(X: Any, metric: str, scale: Scale, pca: float | None, means: Means) -> Data:
     """Check, scale and project the input, as `DensityPeaks` does."""
-    like = DensityPeaks(metric=metric, scale=scale, pca=pca, memory=means.memory)
-    Settings.of(like.get_params())
+    Settings.of(DensityPeaks(metric=metric, scale=scale, pca=pca, **vars(means)).get_params())
     if metric == "precomputed":
         training = Training(as_distances(X), metric)
     else:

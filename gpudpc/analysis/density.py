@@ -21,9 +21,9 @@ def radius_for(distances: Floats, n_clusters: int, min_samples: int) -> float:
     """
     core = np.array([np.partition(row, min_samples - 1)[min_samples - 1] for row in distances])
     # Cutting this one tree at a radius gives DBSCAN's cores for that radius.
-    reach = np.maximum(distances, core)
-    np.maximum(reach, core[:, None], out=reach)
-    reach = squareform(reach, checks=False)
+    reach = squareform(distances, checks=False)
+    for row, later in enumerate(np.split(reach, np.arange(len(core) - 1, 1, -1).cumsum())):
+        np.maximum(later, core[row + 1 :].clip(min=core[row]), out=later)
     tree = linkage(reach, "single")
 
     def merit(radius: float) -> float:

@@ -46,6 +46,7 @@ def kmeans(data: Data, n_clusters: int, start: str | Floats, seed: int) -> tuple
     """Labels, and a note on how they were reached."""
     points, frame = data.coordinates()
     iterations = int(np.clip(_TOTAL_WORK / (points.size * n_clusters), 20, 300))
+    centroids: Floats
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct rows than clusters
         if not isinstance(start, str):
@@ -58,6 +59,7 @@ def kmeans(data: Data, n_clusters: int, start: str | Floats, seed: int) -> tuple
             trial = KMeans(n_clusters, init=start, n_init=tries, random_state=seed).fit(sample)
             centroids = trial.cluster_centers_
             note = f"best of {tries} {start} starts" if tries > 1 else f"one {start} start"
+            note += f" among {len(sample):,} rows" * (len(sample) < len(points))
         model = KMeans(n_clusters, init=centroids, max_iter=iterations, copy_x=False).fit(points)
     if model.n_iter_ == iterations:
         note += f", stopped after {iterations} iterations"

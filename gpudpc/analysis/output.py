@@ -81,7 +81,7 @@ def _tree_figure(result: Result, ids: Any) -> Figure:
     assert result.tree is not None and result.labels is not None
     tree, count, names = result.tree, int(result.labels.max()) + 1, list(ids[result.rows])
     small = len(names) <= tree_plots.ICICLE_ROWS
-    mosaic = [["dendrogram", "schedule"]] + [["icicle", "icicle"]] * small
+    mosaic: Any = [["dendrogram", "schedule"]] + [["icicle", "icicle"]] * small
     figure = Figure(figsize=(12, 3.8 * len(mosaic)), layout="constrained")
     axes = figure.subplot_mosaic(mosaic, width_ratios=[2, 1])
     tree_plots.dendrogram(tree, count, names, axes["dendrogram"])

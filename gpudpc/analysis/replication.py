@@ -1,7 +1,6 @@
 """Whether a method finds the same clusters in two halves of the data."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import cohen_kappa_score
@@ -15,11 +14,6 @@ from gpudpc.errors import InputError
 _HALF_ROWS = 4000
 
 
-class Replication(NamedTuple):
-    agreement: float  # the share of the second half whose carried cluster matches its own
-    kappa: float  # the same beyond chance (Cohen); NaN if both sides are one and the same group
-
-
 class Halves:
     """Two random halves of the data, or of a sample of it, that every method can share."""
 
@@ -30,7 +24,7 @@ class Halves:
         self._rows = np.sort(shuffled[: 2 * self.size].reshape(2, self.size))
         self._halves = [data.select(rows) for rows in self._rows]
 
-    def replicate(self, method: str, settings: Settings) -> tuple[Replication, str]:
+    def replicate(self, method: str, settings: Settings) -> tuple[dict[str, float], str]:
         """Cluster both, and carry to each row of the second the label of its nearest in the first.
 
         Where the method cannot cluster a half, the scores are NaN and the text says why.
@@ -40,17 +34,22 @@ class Halves:
                 raise InputError("two halves need at least 4 rows")
             first, second = (partition(method, half, settings).labels for half in self._halves)
         except InputError as error:
-            return Replication(np.nan, np.nan), f"no replication: {error}"
-        return agreement(first[self._nearest], second), ""
+            (share, kappa), fault = (np.nan, np.nan), f"no replication: {error}"
+        else:
+            (share, kappa), fault = agreement(first[self._nearest], second), ""
+        return {"agreement": share, "kappa": kappa, "half_rows": self.size}, fault
 
     @cached_property
     def _nearest(self) -> Ints:
         return self._data.nearest(self._rows[1], self._rows[0])
 
 
-def agreement(carried: Ints, own: Ints) -> Replication:
-    """Clusters are first paired so that most rows agree. Noise agrees only with noise."""
+def agreement(carried: Ints, own: Ints) -> tuple[float, float]:
+    """The share of rows that agree, and Cohen's kappa, with the clusters paired at their best.
+
+    Noise agrees only with noise. Kappa is NaN if both sides are one and the same group.
+    """
     renamed = paired(carried, own)
     one_group = len(np.union1d(renamed, own)) == 1
     kappa = np.nan if one_group else cohen_kappa_score(renamed, own)
-    return Replication(float(np.mean(renamed == own)), float(kappa))
+    return float(np.mean(renamed == own)), float(kappa)

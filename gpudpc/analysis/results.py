@@ -10,6 +10,7 @@ from gpudpc.analysis.tables import as_text
 from gpudpc.backends.arrays import Floats, Ints
 
 _PRINTED = ("clusters", "noise", "ari", "ami", "f_measure", "silhouette", "davies_bouldin", "kappa")
+_SAMPLES = ("scored_rows", "half_rows")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,4 +53,10 @@ class Comparison:
 
     def __repr__(self) -> str:
         table = self.table()
-        return as_text({n: table[n] for n in ("method", *_PRINTED, "note") if n in table})
+        lines = [as_text({n: table[n] for n in ("method", *_PRINTED, "note") if n in table})]
+        scored, half = (max(filter(None, table.get(n, [])), default=0) for n in _SAMPLES)
+        if 0 < scored < len(self.data):
+            lines.append(f"Silhouette and within-cluster error are among {scored:,} random rows.")
+        if 0 < half < len(self.data) // 2:
+            lines.append(f"Agreement and kappa are between two samples of {half:,} rows.")
+        return "\n".join(lines)

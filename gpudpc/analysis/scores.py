@@ -72,8 +72,8 @@ def score(
     settings = Settings(max(len(clusters.names), 1), seed=random_state)
     halves = Halves(data, random_state)
     replication, fault = halves.replicate(replicate, settings)
-    note = fault or f"replication by {replicate} on two halves of {halves.size:,} rows"
-    return replace(scores, overall=scores.overall | replication._asdict(), note=note)
+    note = fault or f"replication by the {replicate} method"
+    return replace(scores, overall=scores.overall | replication, note=note)
 
 
 def scores_of(data: Data, clusters: Groups, classes: Groups | None, sample: Ints) -> Scores:

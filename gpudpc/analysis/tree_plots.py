@@ -69,7 +69,15 @@ def icicle(
     gap_shades = np.where(depths >= n_clusters, shades[1:], MUTED)
     ax = axes_or_new(ax)
     ax.bar(np.arange(count), count, 0.5, 0.5, color=shades, snap=False)
-    ax.bar(np.arange(count - 1) + 0.5, depths, 0.62, 0.5, color=gap_shades, snap=False, zorder=0.9)
+    ax.bar(
+        np.arange(count - 1) + 0.5,
+        depths,
+        1.0,
+        0.5,
+        color=gap_shades,
+        antialiased=False,
+        zorder=0.9,
+    )
     ax.axhline(n_clusters, color=INK, linestyle="--", linewidth=1)
     ticks = [_leaf_names(names, count)[leaf] for leaf in order] if count <= _NAMED_LEAVES else []
     ax.set_xticks(range(len(ticks)), ticks, rotation=90, size="x-small")

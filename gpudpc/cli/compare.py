@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
     from gpudpc.files.folder import result_folder
 
     settings = score.settings_for(analysis.compare, args)
-    truth = LabelSource.of(args.truth, args.truth_column)
+    truth = LabelSource.of(args.truth, args.truth_column, args.input)
     data = steps.read_input(args, carry=truth.carried)
     writes = [*analysis.COMPARISON_FILES, *analysis.PCA_FILES]
     inputs = [*data.paths, *truth.paths]

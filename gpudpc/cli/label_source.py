@@ -21,12 +21,15 @@ class LabelSource:
     column: str | None
 
     @classmethod
-    def of(cls, given: str | None, column: str | None) -> "LabelSource":
+    def of(cls, given: str | None, column: str | None, inputs: list[str]) -> "LabelSource":
         """`given` is a file or a result folder if there is one by that name, and else a column."""
         places = [Path(given), *(Path(given, name) for name in LABELS)] if given else []
         path = next((place for place in places if place.is_file()), None)
         if path is None and column is not None:
-            raise InputError(f"{given or 'no file'} was to hold column {column!r}: no such file")
+            cause = f"{given}: no such file" if given else "--truth does not name one"
+            raise InputError(f"column {column!r} is to be read from a file, but {cause}")
+        if path is not None and any(Path(name).resolve() == path.resolve() for name in inputs):
+            return cls(None, column or "label")  # so that it is not taken for a feature
         return cls(path, column if path else given)
 
     @property

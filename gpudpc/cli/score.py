@@ -65,8 +65,8 @@ def run(args: argparse.Namespace) -> None:
     from gpudpc.files.folder import result_folder
 
     settings = settings_for(analysis.score, args)
-    labels = LabelSource.of(args.labels, args.label_column)
-    truth = LabelSource.of(args.truth, args.truth_column)
+    labels = LabelSource.of(args.labels, args.label_column, args.input)
+    truth = LabelSource.of(args.truth, args.truth_column, args.input)
     data = steps.read_input(args, carry=list(dict.fromkeys(labels.carried + truth.carried)))
     inputs = [*data.paths, *labels.paths, *truth.paths]
     with (

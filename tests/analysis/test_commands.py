@@ -48,8 +48,9 @@ def test_ten_methods_on_wine(tmp_path, capsys):
     assert again["silhouette"] == pytest.approx(scores.loc["ward", "silhouette"])
 
 
-def test_the_truth_column_is_never_a_feature(tmp_path):
-    common = "named.csv --truth grape --id-column bottle --scale standard"
+@pytest.mark.parametrize("truth", ["grape", "./named.csv --truth-column grape"])
+def test_the_truth_column_is_never_a_feature(tmp_path, truth):
+    common = f"named.csv --truth {truth} --id-column bottle --scale standard"
     assert run(f"compare {common} --pca 2 -k 3 --methods kmeans -o out") == 0
     assert pd.read_csv("out/pca-loadings.csv")["feature"].tolist() == WINE.feature_names
     assert pd.read_csv("out/labels.csv")["id"][1] == "b1"

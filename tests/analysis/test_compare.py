@@ -86,6 +86,23 @@ def test_a_sample_is_stated_and_carried_to_the_nearest_rows(limit):
     assert_array_equal(tree.labels, own[cdist(MIXED, MIXED[tree.rows]).argmin(axis=1)])
 
 
+def test_large_inputs_say_what_was_sampled(monkeypatch):
+    for name, limit in {
+        "comparison.SCORED_ROWS": 150,
+        "replication._HALF_ROWS": 60,
+        "methods._MAX_CLASSIC_WORK": 0,
+        "data._STRIP_ROWS": 32,
+    }.items():
+        monkeypatch.setattr(f"gpudpc.analysis.{name}", limit)
+    settings = {"methods": ["classic", "average"], "sample": 120}
+    comparison = compare(APART, 4, CLASSES, **settings)
+    assert comparison.table()["fitted_rows"] == [120, 120]
+    assert comparison.table()["ari"] == [1, 1]
+    assert "among 150 random rows" in str(comparison)
+    assert "two samples of 60 rows" in str(comparison)
+    assert compare(APART, 4, exact=True, **settings).table()["scored_rows"] == [300, 300]
+
+
 def test_distances_give_the_same_partitions_but_no_kmeans():
     given = compare(pdist(MIXED), 5, metric="precomputed", sample=150)
     expected = compare(MIXED, 5, sample=150)
