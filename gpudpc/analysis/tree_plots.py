@@ -45,7 +45,10 @@ def dendrogram(
     if 1 < n_clusters < count:
         height = tree[count - n_clusters - 1 : count - n_clusters + 1, 2].mean()
         ax.axhline(height, color=ACCENT, linestyle="--", linewidth=1)
-    ax.set(ylabel="Merge distance", xlim=(0, 10 * shown), ylim=(0, None))
+    # In many dimensions the top merges lie close together, far above 0.
+    lowest, highest = tree[count - shown, 2], tree[-1, 2]
+    bottom = 0 if shown == count else max(0, lowest - 0.2 * (highest - lowest or highest))
+    ax.set(ylabel="Merge distance", xlim=(0, 10 * shown), ylim=(bottom, None))
     ax.set_title("Dendrogram" if shown == count else f"Dendrogram, top {shown} branches")
     return ax
 

@@ -1,5 +1,6 @@
 """Where `--labels` and `--truth` are found: in a column of the input, or in a file."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from gpudpc.cli.steps import LABELS
 from gpudpc.errors import InputError
 from gpudpc.files import Dataset, read_columns
 from gpudpc.files.dataset import listed, naming
+
+_TEXT = pa.large_string()
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class LabelSource:
             if self.column is None:
                 return None
             values = data.ids if self.column == data.id_column else data.carried[self.column]
-            return np.asarray(values)
+            return _typed(values)
         columns = read_columns(self.path)
         with naming(self.path):
             others = [name for name in columns if name != "id"]
@@ -57,7 +60,20 @@ class LabelSource:
                     f"it has no column {name!r}; name one of {listed(list(columns))} "
                     "with --label-column or --truth-column"
                 )
-            return np.asarray(_in_input_order(columns, name, data))
+            return _typed(_in_input_order(columns, name, data))
+
+
+def _typed(values: pa.Array) -> NDArray[Any]:
+    """A text file's cells come as text: empty ones are missing, and "-1.0" is the number -1."""
+    if pa.types.is_string(values.type) or values.type == _TEXT:
+        text = pc.utf8_trim_whitespace(values)
+        values = pc.if_else(pc.equal(text, ""), None, text)
+        for number in (pa.int64(), pa.float64()):
+            with suppress(pa.ArrowInvalid):
+                numbers = values.cast(number)
+                if len(numbers.unique()) == len(values.unique()):  # "1.1" and "1.10" stay apart
+                    return np.asarray(numbers)
+    return np.asarray(values)
 
 
 def _in_input_order(columns: dict[str, pa.Array], name: str, data: Dataset) -> pa.Array:
@@ -66,7 +82,8 @@ def _in_input_order(columns: dict[str, pa.Array], name: str, data: Dataset) -> p
     if theirs is None:
         return values
     ours = pa.array(np.arange(len(values))) if data.ids is None else data.ids
-    places = pc.index_in(ours.cast(pa.large_string()), theirs.cast(pa.large_string()))
+    # Our CSV files put an apostrophe before an id that a spreadsheet would take for a formula.
+    places = pc.index_in(*(pc.utf8_ltrim(ids.cast(_TEXT), "'") for ids in (ours, theirs)))
     if not places.null_count:
         return values.take(places)
     if data.ids is not None and not np.array_equal(theirs, np.arange(len(theirs))):

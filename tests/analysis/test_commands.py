@@ -18,7 +18,7 @@ WINE = load_wine(as_frame=True)
 def wine(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     WINE.frame.to_csv("wine.csv", index=False)
-    named = WINE.data.assign(grape=WINE.target, bottle=[f"b{row}" for row in range(178)])
+    named = WINE.data.assign(grape=WINE.target, bottle=[f"@{row}" for row in range(178)])
     named.to_csv("named.csv", index=False)
     return named
 
@@ -53,9 +53,10 @@ def test_the_truth_column_is_never_a_feature(tmp_path, truth):
     common = f"named.csv --truth {truth} --id-column bottle --scale standard"
     assert run(f"compare {common} --pca 2 -k 3 --methods kmeans -o out") == 0
     assert pd.read_csv("out/pca-loadings.csv")["feature"].tolist() == WINE.feature_names
-    assert pd.read_csv("out/labels.csv")["id"][1] == "b1"
+    assert pd.read_csv("out/labels.csv")["id"][1] == "'@1"
     assert all((tmp_path / "out" / name).exists() for name in PCA_FILES)
 
+    assert run(f"score {common} --labels out --no-replication") == 0
     assert run(f"score {common} --labels grape --no-replication -o scored") == 0
     scores = pd.read_csv("scored/scores.csv").iloc[0]
     assert scores["silhouette"] == pytest.approx(silhouette_score(scale(WINE.data), WINE.target))
@@ -67,6 +68,12 @@ def test_labels_in_a_sorted_file_are_matched_by_id(wine):
     options = "--label-column grape --truth grape --id-column bottle --no-replication"
     assert run(f"score named.csv --labels mine.csv {options} -o out") == 0
     assert pd.read_csv("out/scores.csv")["ari"][0] == 1
+
+
+def test_labels_written_as_decimals_keep_their_noise(wine):
+    wine.assign(grape=wine["grape"] - 1.0).to_csv("noisy.csv", index=False)
+    assert run("score noisy.csv --labels grape --no-replication -o out") == 0
+    assert pd.read_csv("out/scores.csv")["noise"][0] == pytest.approx(59 / 178)
 
 
 def test_arrays_and_distances(capsys):
@@ -86,11 +93,13 @@ def test_arrays_and_distances(capsys):
         ("compare wine.csv --methods spectral", "spectral"),
         ("compare wine.csv --truth target --columns hue,target", "target"),
         ("score wine.csv --labels short.npy", "3 labels for 178 rows"),
+        ("score gap.csv --labels grape", "gap.csv: the labels have no value in row 0"),
         ("score wine.csv --labels named.csv", "named.csv: it has no column 'label'"),
-        ("score named.csv --id-column bottle --labels others.csv", "no row with the id 'b0'"),
+        ("score named.csv --id-column bottle --labels others.csv", "no row with the id '@0'"),
     ],
 )
-def test_bad_input_leaves_one_message_and_no_files(tmp_path, capsys, line, cause):
+def test_bad_input_leaves_one_message_and_no_files(tmp_path, capsys, wine, line, cause):
+    wine.assign(grape=wine["grape"].shift()).to_csv("gap.csv", index=False)
     np.save("short.npy", np.arange(3))
     pd.DataFrame({"id": ["x", "y"], "label": [0, 1]}).to_csv("others.csv", index=False)
     assert run(f"{line} -o out") == 2
