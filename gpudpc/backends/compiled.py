@@ -1,0 +1,43 @@
+"""Host loops that cannot be vectorised: interpreted when short, and through Numba when long."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, ParamSpec
+
+import numpy as np
+
+P = ParamSpec("P")
+
+# Below this many entries, interpreting is quicker than importing Numba.
+_LONG = 2**14
+
+
+@cache
+def compiled(loop: Callable[..., Any]) -> Callable[..., Any]:
+    """The loop as machine code, kept on disk and run without the interpreter's lock."""
+    from numba import njit
+
+    return njit(cache=True, nogil=True, error_model="numpy")(loop)
+
+
+def sequential(loop: Callable[P, None]) -> Callable[P, None]:
+    """Decorates a loop over vectors that leaves its results in them. It must work on lists too."""
+
+    @wraps(loop)
+    def run(*vectors: Any) -> None:
+        if max(map(len, vectors)) >= _LONG:
+            compiled(loop)(*map(_unstrided, vectors))
+            return
+        # The interpreter indexes lists several times faster than arrays.
+        lists = [vector.tolist() for vector in vectors]
+        loop(*lists)  # type: ignore[call-arg]
+        for vector, values in zip(vectors, lists, strict=True):
+            if vector.flags.writeable:
+                vector[:] = values
+
+    return run  # type: ignore[return-value]
+
+
+def _unstrided(vector: Any) -> Any:
+    """Each layout would be compiled afresh. Results go to vectors that are contiguous already."""
+    return np.ascontiguousarray(vector)

@@ -1,0 +1,84 @@
+"""Which levels of a tree of basins the links support.
+
+A partition's score is the share of link weight that it keeps inside clusters, less a price on
+each cluster that grows with its share of the volume.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpudpc.backends.arrays import Bools, Floats, Ints
+from gpudpc.peaks.graph.forest import Hierarchy
+from gpudpc.peaks.graph.links import STEPS
+from gpudpc.peaks.graph.merges import Merges
+from gpudpc.peaks.graph.terrain import Terrain
+
+# A cluster with share p of the volume pays p × (_SHARE_PRICE × p + _ENTROPY_PRICE × log p).
+_SHARE_PRICE = 0.25
+_ENTROPY_PRICE = 0.06
+# A border is a valley if its log density is this far below that of the two sides together.
+_VALLEY = 0.5
+# The other counts offered are those that win over the longest range of these multiples of the price.
+_OTHER_PRICES = 2.0 ** np.linspace(-4, 1, 21)
+_OTHER_COUNTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """A spanning sequence of merges, and what each does."""
+
+    merges: Merges
+    hierarchy: Hierarchy
+    share: Floats  # of the volume, once merged
+    kept: Floats  # the share of link weight that it brings inside
+    price: Floats  # how much it adds to the price
+    valley: Floats  # how far the log density on its border lies below that of the whole
+
+    @classmethod
+    def of(cls, merges: Merges, volume: Floats, reach: Floats, terrain: Terrain) -> "Levels":
+        """`volume` and `reach` are each basin's sums of weight and of weight × reach."""
+        hierarchy = Hierarchy.of(merges.first, merges.second)
+        volumes = hierarchy.totals(volume)
+        share = volumes / volumes[-1]
+        price = hierarchy.change(share * (_SHARE_PRICE * share + _ENTROPY_PRICE * np.log(share)))
+        usual = (hierarchy.totals(reach) / volumes)[len(volume) :]
+        border = merges.reach / np.maximum(merges.weight, 1)
+        valley = (border - usual) * terrain.dimension / STEPS
+        kept = 2 * merges.weight / volumes[-1]
+        return cls(merges, hierarchy, share[len(volume) :], kept, price, valley)
+
+    def best(self, factor: float = 1.0) -> int:
+        """How many merges give the best score, with prices multiplied by `factor`."""
+        return int(np.argmax(np.r_[0, np.cumsum(self.kept - factor * self.price)]))
+
+    def featureless(self, made: int) -> Bools:
+        """The first merges, and those of any subtree whose further borders are not valleys."""
+        further = np.arange(len(self.kept)) >= made
+        excess = further * self.kept * (self.valley - _VALLEY)
+        within = self.hierarchy.totals(0.0, excess)[self.hierarchy.leaves :]
+        flat = (self.kept > 0) & (excess <= 0) & (within <= 0)
+        return self.hierarchy.highest_above(flat | ~further) > 0
+
+    def order(self, inside: Bools) -> Ints:
+        """The merges inside clusters, those that the score needs most first; then the others.
+
+        So more clusters than the data supports come from the splits that do least harm.
+        """
+        need = np.where(inside, (self.kept - self.price) / np.sqrt(self.share), -np.inf)
+        return np.argsort(-self.hierarchy.highest_above(need), kind="stable")
+
+    def counts(self, made: int, rows: int, terrain: Terrain) -> Ints:
+        """The count after `made` merges, then the others that hold over a range of prices."""
+        leaves = self.hierarchy.leaves
+
+        def is_supported(other: int) -> bool:
+            if other >= made:
+                return made < other < leaves - 1
+            valleys = self.kept[other:made] @ (self.valley[other:made] - _VALLEY) > 0
+            return bool(valleys and not terrain.resolves(rows / (leaves - other)))
+
+        wins = Counter(filter(is_supported, map(self.best, _OTHER_PRICES)))
+        others = [other for other, times in wins.most_common(_OTHER_COUNTS) if times > 1]
+        return leaves - np.array([made, *others])

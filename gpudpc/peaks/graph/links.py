@@ -1,0 +1,105 @@
+"""Weights on the neighbour lists, and their totals between basins: the work done for every link."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from gpudpc.backends import scatter
+from gpudpc.backends.arrays import Array, Ints, to_host
+from gpudpc.backends.backend import Backend
+from gpudpc.pairs.neighbors import Neighbors
+from gpudpc.pairs.space import Space, split
+from gpudpc.peaks.graph.terrain import Terrain
+
+# Weights and log lengths are whole numbers of this many steps, so that their sums are exact.
+STEPS = 4096
+# Lengths differ less in more dimensions, so weights fade faster with length, by this much each.
+_FADE_A_DIMENSION = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Borders:
+    """The links between basins.
+
+    A link's reach is the log of its length or of its rows' radii, whichever is longest: the
+    greater it is, the sparser the ground that the link crosses.
+    """
+
+    # Symmetric, basins × basins. The real part sums weights, the imaginary weight × narrow reach.
+    totals: csr_array
+    # Pairs of basins, and the least reach between them at each scale. A pair may come twice.
+    pairs: NDArray[np.int32]
+    saddles: NDArray[np.int32]
+
+
+def link_blocks(indices: Array, tile_rows: int) -> list[slice]:
+    """Blocks of neighbour lists whose work takes about as much memory as a tile."""
+    size, count = indices.shape
+    return split(0, size, max(tile_rows, tile_rows**2 // (8 * count)))
+
+
+def weigh(
+    space: Space, neighbors: Neighbors, terrain: Terrain, basin: Ints, basins: int
+) -> tuple[NDArray[np.int16], Borders]:
+    """The weight of every entry of the lists, and the borders that they make."""
+    weights = np.empty(neighbors.indices.shape, np.int16)
+    # With a basin's rows in one block, most links are summed before they are kept.
+    order = np.argsort(basin)
+    table = np.column_stack([basin, *_log_steps(np, terrain.radii)]).astype(np.int32)
+    table = space.backend.asarray(table)
+
+    def work(backend: Backend, block: slice) -> list[NDArray[Any]]:
+        xp, rows = backend.xp, order[block]
+        lengths = terrain.lengths(xp, backend.asarray(neighbors.distances[rows]))
+        radius = backend.asarray(terrain.radii[0, rows, None])
+        found = _weights(backend, lengths / radius, terrain.dimension)
+        weights[rows] = to_host(xp.astype(found, xp.int16))
+        listed = xp.astype(backend.asarray(neighbors.indices[rows]), xp.int64)
+        own = xp.take(table, backend.asarray(rows), axis=0)[:, None, :]
+        theirs = xp.reshape(xp.take(table, xp.reshape(listed, (-1,)), axis=0), (*listed.shape, 3))
+        return _sum_by_pair(xp, own, theirs, _log_steps(xp, lengths), found, basins)
+
+    parts = space.threads.map(work, link_blocks(weights, space.tile_rows))
+    pairs, sums, saddles = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+    one_way = csr_array((sums, tuple(pairs)), shape=(basins, basins))
+    del sums
+    return weights, Borders(one_way + one_way.T, pairs, saddles)
+
+
+def _log_steps(xp: Any, lengths: Array) -> Array:
+    return xp.astype(xp.round(xp.log(lengths) * STEPS), xp.int32)
+
+
+def _weights(backend: Backend, stretch: Array, dimension: float) -> Array:
+    """1 / rank, faded where a link is longer than its row's radius by the factor `stretch`."""
+    xp = backend.xp
+    stretch = xp.minimum(xp.maximum(stretch, 1.0), 5.0)  # beyond this, the weight rounds to 0
+    fade = xp.exp(max(1.0, _FADE_A_DIMENSION * dimension) * (1 - stretch * stretch))
+    ranks = xp.arange(1, stretch.shape[1] + 1, dtype=xp.float32, device=backend.device)
+    return xp.astype(xp.round(fade * (STEPS / ranks)), xp.int64)
+
+
+def _sum_by_pair(
+    xp: Any, own: Array, theirs: Array, lengths: Array, weights: Array, basins: int
+) -> list[NDArray[Any]]:
+    """Pairs, totals and saddles, from the basin and log radii at both ends of each link."""
+    keys = xp.astype(own[..., 0], xp.int64) * basins + theirs[..., 0]
+    keys, slots = xp.unique_inverse(xp.reshape(keys, (-1,)))
+    count = keys.shape[0]
+    reaches = [
+        xp.reshape(xp.maximum(xp.maximum(own[..., scale], theirs[..., scale]), lengths), (-1,))
+        for scale in (1, 2)
+    ]
+    weights = xp.reshape(weights, (-1,))
+    weight = scatter.sums(slots, weights, count)
+    linked = weight > 0
+    reach = scatter.sums(slots, weights * reaches[0], count)
+    totals = np.empty(int(xp.count_nonzero(linked)), np.complex64)
+    totals.real, totals.imag = (to_host(xp.astype(x[linked], xp.float32)) for x in (weight, reach))
+    keys = keys[linked]
+    pairs = xp.astype(xp.stack([keys // basins, keys % basins]), xp.int32)
+    saddles = xp.stack([scatter.minima(slots, values, count)[linked] for values in reaches])
+    return [to_host(pairs), totals, to_host(saddles)]

@@ -1,0 +1,62 @@
+"""Where rows are many enough to show the density, a cluster must hold a significant peak."""
+
+import numpy as np
+
+from gpudpc.backends.arrays import Bools, Floats, Ints
+from gpudpc.peaks.graph.forest import join
+from gpudpc.peaks.graph.links import STEPS, Borders
+from gpudpc.peaks.graph.terrain import Terrain
+
+# Among N peaks of random rows, the r-th most prominent stays under _BAR + _TAIL × log(N / r)
+# standard errors.
+_BAR = 4.7
+_TAIL = 0.8
+
+
+def regroup(group: Ints, piece: Ints, basin: Ints, borders: Borders, terrain: Terrain) -> Ints:
+    """Each basin's group, once groups that are large enough are redrawn around their summits.
+
+    `piece` divides the groups. Both are named by a basin of theirs. A piece with several summits
+    stays whole: the links have already shown that those belong together.
+    """
+    size = len(group)
+    sizes = np.bincount(group[basin], minlength=size)[group]
+    resolved = terrain.resolves(sizes)
+    if not resolved.any():
+        return group
+    crossing = np.flatnonzero(borders.pairs[0] != borders.pairs[1])
+    passes = [crossing[np.argsort(saddles[crossing], kind="stable")] for saddles in borders.saddles]
+    summits = [
+        _significant(_prominence(scale, basin, borders, order, terrain))
+        for scale, order in enumerate(passes)
+    ]
+    several = np.max([np.bincount(piece, found, size) for found in summits], axis=0) > 1
+    part = np.where(resolved, np.where(several[piece], piece, np.arange(size)), group)
+    # A bit for each scale, as one hill's top may lie in different basins at different scales.
+    marks = sum(
+        (np.bincount(part, found | ~resolved, size) > 0) << scale
+        for scale, found in enumerate(summits)
+    )
+    first, second = part[borders.pairs[:, passes[0]]]
+    return join(size, first, second, np.asarray(marks))[0][part]
+
+
+def _prominence(scale: int, basin: Ints, borders: Borders, order: Ints, terrain: Terrain) -> Floats:
+    """How far, in standard errors, each basin's top is above the best pass to a higher one."""
+    size = borders.totals.shape[0]
+    top = np.full(size, np.inf)
+    np.minimum.at(top, basin, np.log(terrain.radii[scale], dtype=float))
+    by_height = np.argsort(top, kind="stable")
+    first, second = np.argsort(by_height)[borders.pairs[:, order]]
+    ended = join(size, first, second)[1]
+    saddle = np.full(size, np.inf)
+    saddle[by_height[ended[ended >= 0]]] = borders.saddles[scale, order[ended >= 0]] / STEPS
+    # Saddles are rounded to whole steps.
+    return (saddle - top - 1 / STEPS) * np.sqrt(terrain.scales[scale]) / terrain.noise
+
+
+def _significant(prominence: Floats) -> Bools:
+    """A step-up test: the more peaks are plainly real, the lower the bar for the next."""
+    ranked = -np.sort(-prominence[prominence > 0])
+    passed = ranked > _BAR + _TAIL * np.log(len(ranked) / np.arange(1, len(ranked) + 1))
+    return prominence >= ranked[passed][-1]

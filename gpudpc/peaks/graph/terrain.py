@@ -1,0 +1,62 @@
+"""Density at each row, and the dimension and noise by which its valleys are judged."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpudpc.backends.arrays import Array, Floats
+
+NEAR = 10  # the neighbours that give a row its density
+_SPAN = 1e12  # lengths are kept within this factor of the typical one, so logarithms stay finite
+_MOST_DIMENSIONS = 100.0
+# The interquartile range of log(first distance / radius) among random rows, times the dimension.
+_RANDOM_SPREAD = 1.45
+# Rows as regular as a lattice are still taken to have this share of random rows' noise.
+_LEAST_NOISE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Terrain:
+    rho: Floats  # the inverse of the mean distance to the near neighbours
+    unit: float  # a typical distance
+    power: float  # turns the metric's distances into lengths
+    scales: tuple[int, int]  # how many neighbours make the narrow and the wide radius
+    radii: Floats  # 2 × rows: the mean length to that many neighbours
+    dimension: float  # density goes as radius ** -dimension
+    noise: float  # the scatter of a log radius taken from one neighbour
+
+    def lengths(self, xp: Array, distances: Array) -> Array:
+        return _lengths(xp, distances, self.unit, self.power)
+
+    def resolves(self, rows: Array) -> Array:
+        """Whether groups of this many rows are wide enough, on every axis, to show a valley."""
+        return np.log(rows) > self.dimension
+
+
+def survey(distances: Floats, power: float) -> Terrain:
+    """The terrain of neighbour lists whose distances, raised to `power`, are lengths."""
+    count = distances.shape[1]
+    near = min(NEAR, count)
+    radii = np.stack([distances[:, :scale].mean(axis=1, dtype=float) for scale in (near, count)])
+    positive = radii[0][radii[0] > 0]
+    unit = float(np.median(positive)) if len(positive) else 1.0
+    rho = 1 / np.maximum(radii[0], unit / _SPAN)
+    radii = _lengths(np, radii, unit, power)
+
+    # A ball's share of the rows grows as its radius to the power of the dimension.
+    inner = math.ceil(0.3 * near)
+    first, middle, last = _lengths(np, distances[:, [0, inner - 1, near - 1]].T, unit, power)
+    growth = float(np.median(np.log(last / middle)))
+    dimension = math.log(near / inner) / growth if growth > 0 else _MOST_DIMENSIONS
+    dimension = min(max(dimension, 1.0), _MOST_DIMENSIONS)
+
+    spread = float(np.ptp(np.quantile(np.log(first / radii[0]), [0.25, 0.75])))
+    noise = max(spread / _RANDOM_SPREAD, _LEAST_NOISE / dimension)
+    return Terrain(rho, unit, power, (near, count), radii, dimension, noise)
+
+
+def _lengths(xp: Array, distances: Array, unit: float, power: float) -> Array:
+    scaled = xp.astype(distances / unit, xp.float32, copy=False)
+    scaled = xp.minimum(xp.maximum(scaled, 1 / _SPAN), _SPAN)
+    return scaled if power == 1 else scaled**power

@@ -1,0 +1,136 @@
+"""From neighbour lists to a tree of peaks that can be cut at any count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpudpc.backends.arrays import Floats, Ints, to_host
+from gpudpc.pairs.neighbors import Neighbors
+from gpudpc.pairs.space import Space
+from gpudpc.peaks.graph.basins import climb, decision_graph
+from gpudpc.peaks.graph.forest import join
+from gpudpc.peaks.graph.levels import Levels
+from gpudpc.peaks.graph.links import Borders, weigh
+from gpudpc.peaks.graph.merges import Merges, agglomerate
+from gpudpc.peaks.graph.summits import regroup
+from gpudpc.peaks.graph.terrain import Terrain, survey
+from gpudpc.peaks.order import density_rank, roots
+
+
+@dataclass(frozen=True, eq=False)
+class PeakTree:
+    rho: Floats
+    delta: Floats
+    parent: Ints
+    copies: Ints  # how many rows of the input each row stands for
+    uphill: Ints  # the next row on the way to its peak; -1 at a peak
+    peaks: Ints  # the row of each leaf, densest first
+    linkage: Floats  # in SciPy's form, with strictly rising heights
+    bridges: Ints  # 2 × merges: a leaf on each side, where the sides are most strongly linked
+    counts: Ints  # those that the data supports, best first, whatever the clusters' sizes
+    neighbors: NDArray[np.int32]
+    weights: NDArray[np.int16]  # of the links to those neighbours
+
+
+def link_peaks(space: Space, neighbors: Neighbors, copies: Ints) -> PeakTree:
+    """The tree of distinct rows, each of which stands for `copies` rows of the input."""
+    if len(space) == 1:
+        return _single_row(copies)
+    # Cosine distance is half a squared length.
+    is_cosine = getattr(space.geometry, "metric", None) == "cosine"
+    terrain = survey(neighbors.distances, 0.5 if is_cosine else 1.0)
+    rank = to_host(density_rank(space.backend.asarray(terrain.rho)))
+    delta, parent = decision_graph(space, neighbors, rank)
+
+    uphill = climb(neighbors.indices, rank)
+    peaks = np.flatnonzero(uphill < 0)
+    peaks = peaks[np.argsort(rank[peaks])]
+    basin = basin_of(uphill, peaks)
+    weights, borders = weigh(space, neighbors, terrain, basin, len(peaks))
+
+    # Parents span the rows, so they can join whatever the links leave apart.
+    leaving = np.flatnonzero((parent >= 0) & (basin[parent] != basin))
+    leaving = leaving[np.argsort(delta[leaving], kind="stable")]
+    levels, made = _arrange(borders, basin[[leaving, parent[leaving]]], basin, terrain)
+    return PeakTree(
+        terrain.rho,
+        delta,
+        parent,
+        copies,
+        uphill,
+        peaks,
+        _linkage(levels),
+        np.stack([levels.merges.first, levels.merges.second]),
+        levels.counts(made, len(space), terrain),
+        neighbors.indices,
+        weights,
+    )
+
+
+def basin_of(uphill: Ints, peaks: Ints) -> Ints:
+    """The leaf that each row climbs to."""
+    leaf = np.empty(len(uphill), np.int64)
+    leaf[peaks] = np.arange(len(peaks))
+    return leaf[roots(uphill)]
+
+
+def _arrange(borders: Borders, gaps: Ints, basin: Ints, terrain: Terrain) -> tuple[Levels, int]:
+    """The merges in their final order, and how many of them make the best partition."""
+    size = borders.totals.shape[0]
+    sums = borders.totals @ np.ones(size, np.complex64)
+    volume, reach = sums.real.astype(float), sums.imag.astype(float)
+
+    def grow(group: Ints) -> Levels:
+        merges = _spanning(agglomerate(borders.totals, volume, group), gaps, size)
+        return Levels.of(merges, volume, reach, terrain)
+
+    levels = grow(np.zeros(size, np.int64))
+    first, second, made = levels.merges.first, levels.merges.second, levels.best()
+    flat = levels.featureless(made)
+    piece = join(size, first[:made], second[:made])[0]
+    group = join(size, first[flat], second[flat])[0]
+    redrawn = regroup(group, piece, basin, borders, terrain)
+    if not np.array_equal(redrawn, group):
+        levels = grow(redrawn)
+    inside = redrawn[levels.merges.first] == redrawn[levels.merges.second]
+    merges = levels.merges.take(levels.order(inside))
+    return Levels.of(merges, volume, reach, terrain), int(inside.sum())
+
+
+def _spanning(merges: Merges, gaps: Ints, size: int) -> Merges:
+    """The merges, followed by as many of these pairs of basins as it takes to make one tree."""
+    if len(merges.first) == size - 1:
+        return merges
+    first, second = np.c_[[merges.first, merges.second], gaps]
+    gaps = gaps[:, join(size, first, second)[1][len(merges.first) :] >= 0]
+    nothing = np.zeros(gaps.shape[1])
+    # On the dendrogram, each of these stands well above every merge by links.
+    cost = 100 * merges.cost.max(initial=1.0) * np.arange(1, len(nothing) + 1)
+    more = (*gaps, nothing, nothing, cost)
+    return Merges(*(np.r_[old, new] for old, new in zip(merges, more, strict=True)))
+
+
+def _linkage(levels: Levels) -> Floats:
+    hierarchy, cost = levels.hierarchy, levels.merges.cost
+    height = np.maximum.accumulate(np.log1p(cost / cost.min(initial=np.inf)))
+    # No two heights are equal, so that SciPy can cut at any count.
+    height += 1e-9 * np.arange(len(cost))
+    sizes = hierarchy.totals(1.0)[hierarchy.leaves :]
+    return np.column_stack([hierarchy.left, hierarchy.right, height, sizes])
+
+
+def _single_row(copies: Ints) -> PeakTree:
+    return PeakTree(
+        rho=np.ones(1),
+        delta=np.zeros(1),
+        parent=np.array([-1]),
+        copies=copies,
+        uphill=np.array([-1]),
+        peaks=np.array([0]),
+        linkage=np.empty((0, 4)),
+        bridges=np.empty((2, 0), np.int64),
+        counts=np.array([1]),
+        neighbors=np.empty((1, 0), np.int32),
+        weights=np.empty((1, 0), np.int16),
+    )
