@@ -19,7 +19,7 @@ async function draw(name, figure) {
       figure.layout.dragmode === "select" ? [["select2d"]] : [],
     ),
   });
-  const place = (event) => placeOfRow.get(event.points[0].customdata);
+  const place = (event) => placeOfRow.get(pointedRow(figure, event.points[0]));
   plot.on("plotly_hover", (event) => showRow(place(event), event.event));
   plot.on("plotly_unhover", () => (byId("hover").hidden = true));
   plot.on("plotly_click", (event) => {
@@ -28,6 +28,16 @@ async function draw(name, figure) {
     byId("hover").hidden = true;
   });
   return plot;
+}
+
+// Plotly favours small dots, even those that a centre covers.
+function pointedRow(figure, { data, xaxis, yaxis, x, y, customdata }) {
+  const centres = figure.data.find((trace) => trace.name === "centres");
+  if (!centres || data.name === "centres") return customdata;
+  const covers = (_, i) =>
+    Math.hypot(xaxis.d2p(centres.x[i]) - xaxis.d2p(x), yaxis.d2p(centres.y[i]) - yaxis.d2p(y)) <
+    centres.marker.size / 2 + data.marker.size / 2;
+  return centres.customdata.find(covers) ?? customdata;
 }
 
 function showRow(place, pointer) {
