@@ -28,7 +28,7 @@ from gpudpc.estimator.running import Means
 from gpudpc.features import Scale
 from gpudpc.pairs.monitor import Monitor
 
-SAMPLE_ROWS = 10_000
+SAMPLE_ROWS = 8000
 SCORED_ROWS = 20_000
 
 

@@ -28,7 +28,7 @@ from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import ArrayRows
 from gpudpc.pairs.space import Space, split
 
-_BYTES_A_PAIR = 24  # a matrix of distances, and the copies that a method makes of it
+_BYTES_A_PAIR = 32  # a matrix of distances, and the copies that a method makes of it
 _STRIP_ROWS = 1000
 _TYPICAL_ROWS = 1000
 

@@ -11,6 +11,9 @@ from sklearn.cluster import DBSCAN, OPTICS
 from gpudpc.backends.arrays import Floats, Ints
 
 _RADII_TRIED = 50
+# OPTICS queries row by row, and checking each query would take most of its time. By default,
+# scikit-learn also works on a gigabyte of the matrix at once.
+_LEAN = {"assume_finite": True, "skip_parameter_validation": True, "working_memory": 32}
 
 
 def radius_for(distances: Floats, n_clusters: int, min_samples: int) -> float:
@@ -38,7 +41,8 @@ def radius_for(distances: Floats, n_clusters: int, min_samples: int) -> float:
 
 
 def dbscan(distances: Floats, radius: float, min_samples: int) -> Ints:
-    return DBSCAN(radius, min_samples=min_samples, metric="precomputed").fit_predict(distances)
+    with config_context(**_LEAN):
+        return DBSCAN(radius, min_samples=min_samples, metric="precomputed").fit_predict(distances)
 
 
 def optics(distances: Floats, radius: float, min_samples: int, min_cluster_size: int) -> Ints:
@@ -49,8 +53,6 @@ def optics(distances: Floats, radius: float, min_samples: int, min_cluster_size:
         metric="precomputed",
         min_cluster_size=min_cluster_size,
     )
-    # It queries row by row, and checking each query would take most of the time.
-    quick = config_context(assume_finite=True, skip_parameter_validation=True)
-    with quick, np.errstate(divide="ignore"), warnings.catch_warnings():
+    with config_context(**_LEAN), np.errstate(divide="ignore"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "All reachability values are inf")  # all is noise
         return model.fit_predict(distances / radius)

@@ -87,8 +87,8 @@ def partition(method: str, data: Data, settings: Settings) -> Partition:
 
 def _tree(method: str, data: Data, count: int) -> Partition:
     ward = method == "ward"
-    distances = (data.euclidean() if ward else data).matrix
-    tree = trees.linkage(squareform(distances, checks=False), method)
+    condensed = squareform((data.euclidean() if ward else data).matrix, checks=False)
+    tree = trees.linkage(condensed, method)
     note = "takes the distances to be Euclidean" if ward and data.precomputed else ""
     return Partition(trees.cut(tree, count), note, tree)
 

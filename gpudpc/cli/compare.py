@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--sample",
         type=int,
         metavar="N",
-        help="rows for the methods that cannot take them all (default: 10000)",
+        help="rows for the methods that cannot take them all (default: 8000)",
     )
     group.add_argument(
         "--exact", action="store_true", help="score all pairs, not those among 20000 rows"

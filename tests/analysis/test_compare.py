@@ -76,7 +76,7 @@ def test_kmeans_starts_where_it_is_told(start, rows):
     assert_array_equal(labels_by("kmeans", kmeans_start=start), expected)
 
 
-@pytest.mark.parametrize("limit", [{"sample": 100}, {"memory": 240_000}])
+@pytest.mark.parametrize("limit", [{"sample": 100}, {"memory": 320_000}])
 def test_a_sample_is_stated_and_carried_to_the_nearest_rows(limit):
     comparison = compare(MIXED, 5, methods=["kmeans", "within"], replicate=False, **limit)
     tree = comparison["within"]

@@ -4,11 +4,13 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import minmax_scale, normalize
 from sklearn.preprocessing import scale as standardize
 
+from gpudpc import DensityPeaks, load
 from gpudpc.backends.arrays import to_host
 from gpudpc.errors import InputError
 from gpudpc.features import SCALES, fit_preparation
@@ -151,6 +153,15 @@ def test_bad_rows_are_named(table):
     for scale, pca in [("standard", None), (None, 2)]:
         with pytest.raises(InputError, match="row 300 contains NaN or infinity"):
             fit_preparation(table, scale, pca)
+
+
+@pytest.mark.parametrize("scale", [*SCALES, list(range(1, 14))])
+def test_a_saved_model_prepares_new_rows(tmp_path, scale):
+    DensityPeaks(3, method="classic", scale=scale, pca=0.9).fit(WINE[::2]).save(tmp_path / "m.npz")
+    model, preparation = load(tmp_path / "m.npz"), fit_preparation(WINE[::2], scale, 0.9)
+    nearest = cdist(*map(preparation.transform, (WINE[1::2], WINE[::2]))).argmin(axis=1)
+    assert_array_equal(model.predict(WINE[1::2]), model.labels_[nearest])
+    assert_array_equal(model.preparation_.loadings, preparation.loadings)
 
 
 def test_too_large_a_decomposition_is_refused():
