@@ -5,6 +5,8 @@ called is imported, and it imports its libraries inside `run`, so that `--help` 
 """
 
 import argparse
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -29,6 +31,8 @@ INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status."""
+    if argv is None:
+        _collect_less()
     try:
         args = _parse(sys.argv[1:] if argv is None else list(argv))
         with warnings.catch_warnings():
@@ -41,6 +45,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"gpudpc: error: {cause}", file=sys.stderr)
         return BAD_INPUT
     return 0
+
+
+def _collect_less() -> None:
+    """Searching the libraries' objects for garbage slows a short run, and finds none."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

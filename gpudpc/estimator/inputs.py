@@ -13,6 +13,8 @@ from gpudpc.pairs.matrix import side_of
 from gpudpc.pairs.rows import ArrayRows, Rows
 from gpudpc.pairs.shortlists import MOST_ROWS
 
+_REAL = ("float", "bfloat", "int", "uint", "bool")
+
 
 def as_rows(X: Any, least: int) -> Rows:
     """At least `least` rows of features. Their values are checked later, block by block."""
@@ -42,9 +44,14 @@ def as_array(X: Any, flat: bool = False) -> Array:
         )
     if np.ma.is_masked(X):
         raise InputError(f"row {np.argwhere(X.mask)[0, 0]} has a masked value")
+    if hasattr(X, "columns") and hasattr(X, "dtypes") and not _all_numeric(X.dtypes):
+        from gpudpc.files.frames import points_of
+
+        if (points := points_of(X)) is not None:
+            return points
     if not is_array_api_obj(X) or (is_numpy_array(X) and X.dtype.kind in "OUSc"):
         return _checked(X, ensure_2d=not flat, ensure_min_samples=0)
-    if not dtype_name(X.dtype).startswith(("float", "bfloat", "int", "uint", "bool")):
+    if not dtype_name(X.dtype).startswith(_REAL):
         raise InputError(f"X must hold real numbers, not {dtype_name(X.dtype)}")
     if X.ndim != 2 and not (flat and X.ndim == 1):
         raise InputError(
@@ -52,6 +59,10 @@ def as_array(X: Any, flat: bool = False) -> Array:
             "features: X.reshape(-1, 1) for one feature, X.reshape(1, -1) for one row"
         )
     return np.asarray(X) if isinstance(X, np.matrix | np.ma.MaskedArray) or is_dask_array(X) else X
+
+
+def _all_numeric(dtypes: Any) -> bool:
+    return all(str(dtype).lower().startswith(_REAL) for dtype in dtypes)
 
 
 def _checked(X: Any, **options: Any) -> Array:

@@ -51,7 +51,7 @@ def dataset_of(table: Table, request: Request) -> Dataset:
         features = _named_features(table.kinds, named, reserved)
     else:
         others = {k: kind for k, kind in table.kinds.items() if k not in reserved}
-        features = _default_features(others, every_number=request.distances == "pairs")
+        features = default_features(others, every_number=request.distances == "pairs")
     vector = features[0] if table.kinds[features[0]] is Kind.VECTOR else ""
     points = table.points(features)
 
@@ -65,7 +65,7 @@ def dataset_of(table: Table, request: Request) -> Dataset:
             carried[name] = table.column(name)
         elif name in chosen:
             continue
-        elif kind is Kind.TEXT or (kind is Kind.NUMBER and (vector or _is_label(name))):
+        elif kind is Kind.TEXT or (kind is Kind.NUMBER and (vector or is_label(name))):
             carried[name] = table.column(name)
         elif _is_index(name, kind) and not counts_rows(index := table.column(name)):
             carried[name] = index
@@ -140,24 +140,27 @@ def _named_features(kinds: dict[str, Kind], wanted: Iterable[str], reserved: set
     return features
 
 
-def _default_features(kinds: dict[str, Kind], every_number: bool) -> list[str]:
+def default_features(
+    kinds: dict[str, Kind], remedy: str = "name it with --columns", every_number: bool = False
+) -> list[str]:
+    """The vector column, or else the numeric ones that are not ids, labels or an index."""
     vectors = [name for name, kind in kinds.items() if kind is Kind.VECTOR]
     if len(vectors) > 1:
         usual = [name for name in vectors if _VECTOR_NAME.fullmatch(name.lower())]
         if len(usual) != 1:
-            raise InputError(f"each of {listed(vectors)} holds vectors; name one with --columns")
+            raise InputError(f"each of {listed(vectors)} holds vectors; to use one, {remedy}")
         return usual
     features = vectors or [
         name
         for name, kind in kinds.items()
-        if kind is Kind.NUMBER and (every_number or not (_is_label(name) or _is_index(name, kind)))
+        if kind is Kind.NUMBER and (every_number or not (is_label(name) or _is_index(name, kind)))
     ]
     if list(kinds) == [""]:  # a lone array says for itself what is wrong with it
         return [""]
     if not features:
         raise InputError(
             f"there are no numbers to cluster, only text, ids or labels ({listed(list(kinds))}); "
-            "embed text first, or name numeric columns with --columns"
+            f"embed text first, or to use a numeric column, {remedy}"
         )
     return features
 
@@ -166,6 +169,6 @@ def _is_index(name: str, kind: Kind) -> bool:
     return kind is Kind.INDEX or (kind is Kind.NUMBER and bool(_INDEX_NAME.fullmatch(name.lower())))
 
 
-def _is_label(name: str) -> bool:
+def is_label(name: str) -> bool:
     words = re.sub(r"[ .-]+|(?<=[a-z])(?=[A-Z])", "_", name)  # userId, Sample ID, doc-id
     return bool(_LABEL_NAME.fullmatch(words.lower()))

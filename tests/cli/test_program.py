@@ -71,7 +71,9 @@ def test_a_closed_pipe_does_not_lose_the_results(tmp_path, table):
 
 
 def test_text_cannot_send_escape_codes_to_the_terminal(gpudpc):
-    Path("t.csv").write_text("note,x\n" + "".join(f"\x1b[2Jgone,{x}.5\n" for x in range(5)))
+    Path("t.csv").write_text(
+        "note,x\n" + "".join(f"\x1b[2J{'gone ' * 40},{x}.5\n" for x in range(5))
+    )
     printed = gpudpc("cluster t.csv -o out --no-report")
     assert "gone" in printed
     assert "\x1b" not in printed

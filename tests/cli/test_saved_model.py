@@ -82,11 +82,11 @@ def test_predict_refuses_other_columns_and_keeps_the_model(gpudpc, table):
 def test_a_model_without_rows_reads_them_from_the_input(gpudpc, table, columns, source):
     write_table({"v": table.points.tolist()}, Path("points.parquet"))
     gpudpc(f"cluster {source} -o out -k 3 --no-rows --no-report")
-    gpudpc("predict out points.csv -o new")
+    gpudpc("predict out points.csv --columns a,b -o new")
     assert columns("new/labels.csv")["label"] == table.labels
     np.save("points.npy", table.points + 1)
     write_table({"v": (table.points + 1).tolist()}, Path("points.parquet"))
-    gpudpc("predict out points.csv -o stale", 2)
+    gpudpc("predict out points.csv --columns a,b -o stale", 2)
 
 
 @pytest.mark.parametrize("model", ["absent.npz", "points.npy", "points.csv", "."])
