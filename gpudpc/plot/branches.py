@@ -46,7 +46,7 @@ def tree_scene(fit: Fitted, leaves: int = 0) -> Scene:
     labels = fit.labels[tree.peaks]
 
     width = float(np.clip(12 / np.sqrt(leaves), 0.6, 1.4))
-    paths, path_labels = _forks(tree.trunks, x, labels, floor)
+    paths, path_labels = _forks(tree.trunks, x, labels, floor, count)
     path_colors = np.where(path_labels < 0, MUTED, colors(path_labels))
     lines = [
         Lines("branches", paths[path_colors == color], str(color), width)
@@ -108,8 +108,8 @@ def _leaf_order(trunks: Ints) -> Floats:
     return np.argsort(order).astype(np.float64)
 
 
-def _forks(trunks: Ints, x: Floats, labels: Ints, floor: float) -> tuple[Floats, Ints]:
-    """A dendrogram's elbows, two for each split, and the one label below each (else -1)."""
+def _forks(trunks: Ints, x: Floats, labels: Ints, floor: float, count: int) -> tuple[Floats, Ints]:
+    """A dendrogram's elbows, two for each split, and the label of each (-1 if it has several)."""
     tops = [(at, floor, label) for at, label in zip(x.tolist(), labels.tolist(), strict=True)]
     paths, path_labels = [], []
     for branch in range(len(trunks), 0, -1):
@@ -118,7 +118,9 @@ def _forks(trunks: Ints, x: Floats, labels: Ints, floor: float) -> tuple[Floats,
         for at, foot, label in sides:
             paths.append([(at, foot), (at, height), (middle, height)])
             path_labels.append(label)
-        tops[trunks[branch - 1]] = middle, height, label if sides[0][2] == sides[1][2] else -1
+        # Below the cut, a peak on a border may have gone over to a neighbouring cluster.
+        one_cluster = branch >= count or sides[0][2] == sides[1][2]
+        tops[trunks[branch - 1]] = middle, height, sides[0][2] if one_cluster else -1
     at, foot, label = tops[0]
     stem = [(at, foot), (at, 0.9), (at, 0.9)]
     return np.array([*paths, stem]), np.array([*path_labels, label])

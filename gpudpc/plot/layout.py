@@ -51,6 +51,13 @@ class MapLayout:
         order = np.argsort(every)
         return replace(self, rows=every[order], xy=np.concatenate([self.xy, *placed])[order])
 
+    def only(self, rows: Ints) -> "MapLayout":
+        """The map of these of its rows, with their own stress."""
+        # Not just the landmarks, which were fitted to each other and would flatter it.
+        checked = np.sort(np.random.default_rng(0).permutation(rows)[:_STRESS_ROWS])
+        stress = _stress(self.distances(checked, checked), self.of(checked))
+        return replace(self, rows=rows, xy=self.of(rows), stress=stress)
+
     def of(self, rows: Ints) -> Floats:
         """The positions of rows that are on the map."""
         return self.xy[np.searchsorted(self.rows, rows)]
@@ -72,9 +79,7 @@ def map_layout(
     anchors = np.sort(sample[:landmarks])
     xy = _scale(distances(anchors, anchors))
     layout = MapLayout(anchors, xy, np.nan, n_rows, anchors, xy, distances).including(sample)
-    # From the sample's other end: the landmarks were fitted to each other, and would flatter it.
-    checked = np.sort(sample[-_STRESS_ROWS:])
-    return replace(layout, stress=_stress(distances(checked, checked), layout.of(checked)))
+    return layout.only(layout.rows)
 
 
 def _scale(distances: NDArray[Any]) -> Floats:

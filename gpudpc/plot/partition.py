@@ -12,6 +12,7 @@ from gpudpc.plot.scene import HALO, Axis, Dots, Note, Scene, center_dots, colors
 _NUMBERED_CLUSTERS = 30
 _SMALL_CLUSTER_ROWS = 5
 _ADDED_ROWS = 5000
+_FAR = 10
 
 
 def map_scene(
@@ -22,11 +23,14 @@ def map_scene(
 ) -> Scene:
     """Cores in their clusters' colours; halo and negative labels in black."""
     layout = layout.including(_rows_of_missed_clusters(layout, labels))
-    noise = labels[layout.rows] < 0
+    if centers is not None:
+        layout = _without_far_outliers(layout.including(centers), centers)
+    rows = layout.rows
+    noise = labels[rows] < 0
     if halo is not None:
-        noise |= halo[layout.rows]
-    size = dot_size(len(layout.rows))
-    black, core = layout.rows[noise], layout.rows[~noise]
+        noise |= halo[rows]
+    size = dot_size(len(rows))
+    black, core = rows[noise], rows[~noise]
     # Shuffled, or in sorted data the last cluster would cover the others.
     core = np.random.default_rng(0).permutation(core)
     (black_x, black_y), (core_x, core_y) = layout.of(black).T, layout.of(core).T
@@ -36,14 +40,23 @@ def map_scene(
     ]
     notes = []
     if centers is not None:
-        x, y = layout.including(centers).of(centers).T
+        x, y = layout.of(centers).T
         dots.append(center_dots(centers, x, y))
         if len(centers) <= _NUMBERED_CLUSTERS:
             notes = [Note(x[label], y[label], str(label)) for label in range(len(centers))]
     title = f"Map, stress {layout.stress:.2f}"
-    if len(layout.rows) < layout.n_rows:
-        title += f" ({len(layout.rows):,} of {layout.n_rows:,} rows)"
+    if len(rows) < layout.n_rows:
+        title += f" ({len(rows):,} of {layout.n_rows:,} rows)"
     return Scene(title, Axis(ticks={}), Axis(ticks={}), dots, notes=notes, to_scale=True)
+
+
+def _without_far_outliers(layout: MapLayout, centers: Ints) -> MapLayout:
+    """The map less the few rows that would shrink all the others to one spot."""
+    middle = np.median(layout.xy, axis=0)
+    radius = np.hypot(*(layout.xy - middle).T)
+    bulk = max(np.quantile(radius, 0.99), np.hypot(*(layout.of(centers) - middle).T).max())
+    far = radius > _FAR * bulk
+    return layout.only(layout.rows[~far]) if bulk and far.any() else layout
 
 
 def _rows_of_missed_clusters(layout: MapLayout, labels: NDArray[Any]) -> Ints:

@@ -80,12 +80,9 @@ def chosen_by(command):
     return load(f"{words[-1]}/model.npz").centers_.tolist()
 
 
-def highlighted(page):
-    return sorted(
-        page.evaluate(
-            "dotsOf(byId('decision')).flatMap(t => t.selectedpoints.map(i => t.customdata[i]))"
-        )
-    )
+def highlighted(page, name="decision"):
+    rows = "name => dotsOf(byId(name)).flatMap(t => t.selectedpoints.map(i => t.customdata[i]))"
+    return sorted(set(page.evaluate(rows, name)))
 
 
 def test_users_words_stay_words_and_the_tables_are_right(opened, graph):
@@ -116,6 +113,21 @@ def test_users_words_stay_words_and_the_tables_are_right(opened, graph):
         assert cells[6::2] == [ids[row] for row in densest[:4]]
     assert "graph" in page.inner_text("#settings")
     assert not page.locator("#box").is_visible()
+
+
+def test_a_cluster_can_be_singled_out_on_the_map(opened, classic):
+    page = opened(classic)
+    centres = page.evaluate("byId('map').data.at(-1)")
+    page.mouse.move(*page.evaluate(ON_SCREEN, ["map", centres["x"][1], centres["y"][1]]))
+    page.wait_for_selector("#hover")
+    page.mouse.down()
+    page.mouse.up()
+    page.wait_for_selector("#single-link[href='#cluster-1']")
+    assert highlighted(page, "map") == np.flatnonzero(classic.labels_ == 1).tolist()
+    page.click("#cluster-3 a")
+    assert highlighted(page, "map") == np.flatnonzero(classic.labels_ == 3).tolist()
+    page.click("#show-all")
+    assert page.evaluate("byId('map').data.every(trace => !trace.selectedpoints)")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="runs the line in a POSIX shell")

@@ -62,10 +62,13 @@ def test_thinning_leaves_a_dot_beside_every_row(classic, monkeypatch):
     assert cdist(rows[[*outermost, *range(200)]], rows[drawn]).min(axis=1).max() < 0.01
 
 
-def test_a_far_outlier_does_not_flatten_the_decision_graph(points, classic):
+def test_a_far_outlier_does_not_flatten_the_pictures(points, classic):
     assert plot.decision_graph(classic).get_yscale() == "linear"
     model = DensityPeaks(5, method="classic").fit(np.vstack([points, [1e7, 0]]))
     assert plot.decision_graph(model).get_yscale() == "log"
+    ax = plot.cluster_map(model)
+    assert ax.dataLim.size.max() < 50
+    assert "600 of 601 rows" in ax.get_title()
 
 
 def test_gamma_is_sorted_and_shows_every_centre(model, layer):

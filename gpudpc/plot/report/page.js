@@ -22,11 +22,7 @@ async function draw(name, figure) {
   const place = (event) => placeOfRow.get(pointedRow(figure, event.points[0]));
   plot.on("plotly_hover", (event) => showRow(place(event), event.event));
   plot.on("plotly_unhover", () => (byId("hover").hidden = true));
-  plot.on("plotly_click", (event) => {
-    const cluster = byId(`cluster-${rows.label[place(event)]}`);
-    if (cluster) location.hash = cluster.id;
-    byId("hover").hidden = true;
-  });
+  plot.on("plotly_click", (event) => singleOut(rows.label[place(event)]));
   return plot;
 }
 
@@ -54,6 +50,19 @@ function showRow(place, pointer) {
   const beside = (at, size, room) => Math.max(0, at + size + 30 < room ? at + 14 : at - size - 14);
   tip.style.left = `${beside(pointer.clientX, tip.offsetWidth, innerWidth)}px`;
   tip.style.top = `${beside(pointer.clientY, tip.offsetHeight, innerHeight)}px`;
+}
+
+// Fades the other clusters on the map, where many may overlap. With null, shows them all.
+function singleOut(label) {
+  const members = (trace) =>
+    [...trace.x.keys()].filter((i) => rows.label[placeOfRow.get(trace.customdata[i])] === label);
+  byId("single").hidden = label === null;
+  Object.assign(byId("single-link"), { href: `#cluster-${label}`, textContent: `cluster ${label}` });
+  Plotly.restyle("map", {
+    selectedpoints: figures.map.data.map((trace) => (label === null ? null : members(trace))),
+    "selected.marker.size": figures.map.data.map((trace) => trace.marker.size + 2),
+    "unselected.marker.opacity": 0.06,
+  });
 }
 
 // The shortest decimal near `edge` that parts `values` as it does, in double and single precision.
@@ -107,6 +116,10 @@ async function start() {
     const plot = byId("decision");
     byId("box").hidden = false;
     plot.on("plotly_selected", (event) => event?.range && chooseCentres(plot, event.range));
+  }
+  byId("show-all").onclick = () => singleOut(null);
+  for (const link of document.querySelectorAll("#clusters a")) {
+    link.onclick = () => singleOut(Number(link.textContent));
   }
   document.body.dataset.ready = "true";
 }

@@ -31,7 +31,7 @@ def clusters(fit: Fitted, words: RowWords) -> str:
 
     html = [f"<thead>{_row(['Cluster', 'Size', 'Core', 'Halo', 'Id', *text], 'th')}</thead>"]
     for label, color, group in zip(listed, colors(listed), groups, strict=True):
-        lead = [f'<i style="background:{color}"></i>{label}']
+        lead = [f'<i style="background:{color}"></i><a href="#map">{label}</a>']
         lead += [f"{n:,}" for n in (sizes[label], cores[label], sizes[label] - cores[label])]
         spanning = "".join(f'<td class="count" rowspan="{len(group)}">{cell}</td>' for cell in lead)
         first = f"<tr>{spanning}{_cells(next(described))}</tr>"

@@ -10,6 +10,7 @@ from gpudpc.errors import InputError
 
 _MOST_COLUMNS = 4
 _SAMPLED_ROWS = 100
+_SHORT_BYTES = 24  # a number or a label is never cut
 _CELL_BYTES = 400
 _TABLE_BYTES = 1_500_000
 
@@ -26,18 +27,24 @@ class RowWords:
         sample = np.linspace(0, n_rows - 1, _SAMPLED_ROWS, dtype=np.int64)
         length = {name: len("".join(_cells(text[name], sample, _CELL_BYTES))) for name in text}
         wordiest = sorted(text, key=lambda name: -length[name])[:_MOST_COLUMNS]
-        self._text = {str(name): text[name] for name in text if name in wordiest}
+        self._text = {name: text[name] for name in text if name in wordiest}
+        weight = {name: length[name] + _SAMPLED_ROWS for name in wordiest}
+        self._budget = {
+            name: _TABLE_BYTES * weight[name] // sum(weight.values()) for name in weight
+        }
 
     def ids(self, rows: Ints) -> list[str]:
         return _cells(self._ids, rows, _share(_TABLE_BYTES, len(rows)))
 
     def text(self, rows: Ints) -> dict[str, list[str]]:
-        limit = _share(_TABLE_BYTES, len(rows) * len(self._text))
-        return {name: _cells(column, rows, limit) for name, column in self._text.items()}
+        return {
+            str(name): _cells(column, rows, _share(self._budget[name], len(rows)))
+            for name, column in self._text.items()
+        }
 
 
 def _share(budget: int, cells: int) -> int:
-    return min(budget // max(cells, 1), _CELL_BYTES)
+    return min(max(budget // cells, _SHORT_BYTES), _CELL_BYTES)
 
 
 def _cells(column: Any, rows: Ints, limit: int) -> list[str]:
