@@ -166,7 +166,7 @@ def _dtype(stored: pa.DataType, name: str) -> np.dtype[Any]:
         return np.dtype(np.float64)
     if _kind(stored) is not Kind.NUMBER and not pa.types.is_boolean(stored):
         raise InputError(f"column {name!r} holds {stored} values, not numbers")
-    return np.dtype(stored.to_pandas_dtype())
+    return pa.array([], stored).to_numpy(zero_copy_only=False).dtype
 
 
 def _matrix(batch: pa.RecordBatch, width: int, first_row: int) -> NDArray[Any]:
