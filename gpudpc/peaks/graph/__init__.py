@@ -1,6 +1,6 @@
 """The graph method: density peaks on the neighbour graph, linked into a tree.
 
-terrain (density) → basins (peaks) → links → merges → levels and summits (the count) → tree → cutting
+terrain → basins → links → merges → levels and summits (the count) → tree → cutting → settling
 """
 
 from gpudpc.peaks.graph.cutting import Clusters, cut, supported_counts

@@ -8,8 +8,8 @@ from gpudpc.pairs.space import Space
 from gpudpc.peaks.graph.links import link_blocks
 from gpudpc.peaks.parents import nearest_denser
 
-# How strongly a row is tied to its first, second and third neighbour: as 1, 1/2 and 1/3.
-_TIES = np.array([6, 3, 2])
+# How strongly a row is tied to its first and second neighbour: as 1 and 1/2.
+_TIES = np.array([2, 1])
 
 
 def climb(indices: Ints, rank: Ints) -> Ints:

@@ -16,12 +16,20 @@ from gpudpc.peaks.graph.merges import Merges
 from gpudpc.peaks.graph.terrain import Terrain
 
 # A cluster with share p of the volume pays p × (_SHARE_PRICE × p + _ENTROPY_PRICE × log p).
-_SHARE_PRICE = 0.25
-_ENTROPY_PRICE = 0.06
+_SHARE_PRICE = 0.15
+_ENTROPY_PRICE = 0.065
+# With more rows, links are shorter and every border leaks less. Prices fall to match, as they would
+# in seven dimensions, so that the count does not grow with the sample.
+_FULL_PRICE_ROWS = 5000
+_DISCOUNT_POWER = -1 / 7
 # A border is a valley if its log density is this far below that of the two sides together.
-_VALLEY = 0.5
-# The other counts offered are those that win over the longest range of these multiples of the price.
-_OTHER_PRICES = 2.0 ** np.linspace(-4, 1, 21)
+_VALLEY = 0.45
+# A border that carries less than this share of its smaller side's volume needs no valley.
+_THIN = 0.03
+# One that carries less than this parts two clusters at any level, however small one of them is.
+_SEALED = 0.01
+# The other counts offered are those that win at the most of these multiples of the price.
+_OTHER_PRICES = 2.0 ** np.linspace(-2.5, 1, 29)
 _OTHER_COUNTS = 4
 
 
@@ -34,6 +42,7 @@ class Levels:
     share: Floats  # of the volume, once merged
     kept: Floats  # the share of link weight that it brings inside
     price: Floats  # how much it adds to the price
+    leak: Floats  # the share of the smaller side's volume that crosses its border
     valley: Floats  # how far the log density on its border lies below that of the whole
 
     @classmethod
@@ -43,11 +52,13 @@ class Levels:
         volumes = hierarchy.totals(volume)
         share = volumes / volumes[-1]
         price = hierarchy.change(share * (_SHARE_PRICE * share + _ENTROPY_PRICE * np.log(share)))
+        price *= max(1.0, len(terrain.rho) / _FULL_PRICE_ROWS) ** _DISCOUNT_POWER
         usual = (hierarchy.totals(reach) / volumes)[len(volume) :]
         border = merges.reach / np.maximum(merges.weight, 1)
         valley = (border - usual) * terrain.dimension / STEPS
         kept = 2 * merges.weight / volumes[-1]
-        return cls(merges, hierarchy, share[len(volume) :], kept, price, valley)
+        leak = merges.weight / np.minimum(volumes[hierarchy.left], volumes[hierarchy.right])
+        return cls(merges, hierarchy, share[len(volume) :], kept, price, leak, valley)
 
     def best(self, factor: float = 1.0) -> int:
         """How many merges give the best score, with prices multiplied by `factor`."""
@@ -58,8 +69,14 @@ class Levels:
         further = np.arange(len(self.kept)) >= made
         excess = further * self.kept * (self.valley - _VALLEY)
         within = self.hierarchy.totals(0.0, excess)[self.hierarchy.leaves :]
-        flat = (self.kept > 0) & (excess <= 0) & (within <= 0)
-        return self.hierarchy.highest_above(flat | ~further) > 0
+        flat = (self.leak > _THIN) & (excess <= 0) & (within <= 0)
+        return (self.hierarchy.highest_above(flat | ~further) > 0) & (self.leak > _SEALED)
+
+    def has_subtrees(self, group: Ints) -> bool:
+        """Whether each group of leaves is a subtree."""
+        inside = group[self.merges.first] == group[self.merges.second]
+        whole = inside.sum() == len(group) - len(np.unique(group))
+        return bool(whole and np.array_equal(self.hierarchy.highest_above(inside), inside))
 
     def order(self, inside: Bools) -> Ints:
         """The merges inside clusters, those that the score needs most first; then the others.
@@ -69,7 +86,7 @@ class Levels:
         need = np.where(inside, (self.kept - self.price) / np.sqrt(self.share), -np.inf)
         return np.argsort(-self.hierarchy.highest_above(need), kind="stable")
 
-    def counts(self, made: int, rows: int, terrain: Terrain) -> Ints:
+    def counts(self, made: int, terrain: Terrain) -> Ints:
         """The count after `made` merges, then the others that hold over a range of prices."""
         leaves = self.hierarchy.leaves
 
@@ -77,7 +94,7 @@ class Levels:
             if other >= made:
                 return made < other < leaves - 1
             valleys = self.kept[other:made] @ (self.valley[other:made] - _VALLEY) > 0
-            return bool(valleys and not terrain.resolves(rows / (leaves - other)))
+            return bool(valleys and not terrain.resolves(len(terrain.rho) / (leaves - other)))
 
         wins = Counter(filter(is_supported, map(self.best, _OTHER_PRICES)))
         others = [other for other, times in wins.most_common(_OTHER_COUNTS) if times > 1]

@@ -18,6 +18,8 @@ from gpudpc.peaks.graph.terrain import Terrain
 STEPS = 4096
 # Lengths differ less in more dimensions, so weights fade faster with length, by this much each.
 _FADE_A_DIMENSION = 0.15
+# A link this many times its row's radius is no link: chance leaves no such gap, even on a line.
+_BREAKING_STRETCH = 7.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +78,11 @@ def _log_steps(xp: Any, lengths: Array) -> Array:
 def _weights(backend: Backend, stretch: Array, dimension: float) -> Array:
     """1 / rank, faded where a link is longer than its row's radius by the factor `stretch`."""
     xp = backend.xp
-    stretch = xp.minimum(xp.maximum(stretch, 1.0), 5.0)  # beyond this, the weight rounds to 0
+    stretch = xp.minimum(xp.maximum(stretch, 1.0), _BREAKING_STRETCH)
     fade = xp.exp(max(1.0, _FADE_A_DIMENSION * dimension) * (1 - stretch * stretch))
     ranks = xp.arange(1, stretch.shape[1] + 1, dtype=xp.float32, device=backend.device)
-    return xp.astype(xp.round(fade * (STEPS / ranks)), xp.int64)
+    weights = xp.maximum(xp.round(fade * (STEPS / ranks)), 1.0)
+    return xp.astype(xp.where(stretch < _BREAKING_STRETCH, weights, 0.0), xp.int64)
 
 
 def _sum_by_pair(

@@ -9,7 +9,7 @@ from gpudpc.pairs.executor import Threads
 from gpudpc.peaks.graph.links import link_blocks
 from gpudpc.peaks.graph.tree import PeakTree
 
-_ROUNDS = 8
+_ROUNDS = 6
 
 
 def settle(tree: PeakTree, backend: Backend, labels: Ints, held: Bools) -> tuple[Ints, Floats]:

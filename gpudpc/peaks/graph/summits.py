@@ -21,7 +21,7 @@ def regroup(group: Ints, piece: Ints, basin: Ints, borders: Borders, terrain: Te
     """
     size = len(group)
     sizes = np.bincount(group[basin], minlength=size)[group]
-    resolved = terrain.resolves(sizes)
+    resolved = terrain.resolves(np.maximum(sizes, len(basin) / len(np.unique(piece))))
     if not resolved.any():
         return group
     crossing = np.flatnonzero(borders.pairs[0] != borders.pairs[1])

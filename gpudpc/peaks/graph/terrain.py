@@ -31,7 +31,7 @@ class Terrain:
 
     def resolves(self, rows: Array) -> Array:
         """Whether groups of this many rows are wide enough, on every axis, to show a valley."""
-        return np.log(rows) > self.dimension
+        return np.log(rows) > self.dimension - 1
 
 
 def survey(distances: Floats, power: float) -> Terrain:
@@ -44,16 +44,20 @@ def survey(distances: Floats, power: float) -> Terrain:
     rho = 1 / np.maximum(radii[0], unit / _SPAN)
     radii = _lengths(np, radii, unit, power)
 
-    # A ball's share of the rows grows as its radius to the power of the dimension.
-    inner = math.ceil(0.3 * near)
-    first, middle, last = _lengths(np, distances[:, [0, inner - 1, near - 1]].T, unit, power)
-    growth = float(np.median(np.log(last / middle)))
-    dimension = math.log(near / inner) / growth if growth > 0 else _MOST_DIMENSIONS
-    dimension = min(max(dimension, 1.0), _MOST_DIMENSIONS)
-
-    spread = float(np.ptp(np.quantile(np.log(first / radii[0]), [0.25, 0.75])))
+    sample = _lengths(np, distances[:, :near], unit, power)
+    # A list that runs on past its row's cluster understates the dimension, so short ones count too.
+    dimension = max(_dimension(sample, rank) for rank in {near, min(near, NEAR // 2)})
+    spread = float(np.ptp(np.quantile(np.log(sample[:, 0] / radii[0]), [0.25, 0.75])))
     noise = max(spread / _RANDOM_SPREAD, _LEAST_NOISE / dimension)
     return Terrain(rho, unit, power, (near, count), radii, dimension, noise)
+
+
+def _dimension(lengths: Floats, rank: int) -> float:
+    """From the way that a ball's rows grow with its radius, up to this many neighbours."""
+    inner = math.ceil(0.3 * rank)
+    growth = float(np.median(np.log(lengths[:, rank - 1] / lengths[:, inner - 1])))
+    dimension = math.log(rank / inner) / growth if growth > 0 else math.inf
+    return min(max(dimension, 1.0), _MOST_DIMENSIONS)
 
 
 def _lengths(xp: Array, distances: Array, unit: float, power: float) -> Array:

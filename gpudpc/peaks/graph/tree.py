@@ -62,7 +62,7 @@ def link_peaks(space: Space, neighbors: Neighbors, copies: Ints) -> PeakTree:
         peaks,
         _linkage(levels),
         np.stack([levels.merges.first, levels.merges.second]),
-        levels.counts(made, len(space), terrain),
+        levels.counts(made, terrain),
         neighbors.indices,
         weights,
     )
@@ -88,12 +88,11 @@ def _arrange(borders: Borders, gaps: Ints, basin: Ints, terrain: Terrain) -> tup
     levels = grow(np.zeros(size, np.int64))
     first, second, made = levels.merges.first, levels.merges.second, levels.best()
     flat = levels.featureless(made)
-    piece = join(size, first[:made], second[:made])[0]
-    group = join(size, first[flat], second[flat])[0]
-    redrawn = regroup(group, piece, basin, borders, terrain)
-    if not np.array_equal(redrawn, group):
-        levels = grow(redrawn)
-    inside = redrawn[levels.merges.first] == redrawn[levels.merges.second]
+    piece = join(size, first[:made][flat[:made]], second[:made][flat[:made]])[0]
+    group = regroup(join(size, first[flat], second[flat])[0], piece, basin, borders, terrain)
+    if not levels.has_subtrees(group):
+        levels = grow(group)
+    inside = group[levels.merges.first] == group[levels.merges.second]
     merges = levels.merges.take(levels.order(inside))
     return Levels.of(merges, volume, reach, terrain), int(inside.sum())
 
