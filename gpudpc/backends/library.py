@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import psutil
 from array_api_compat import array_namespace
 
 from gpudpc.backends.arrays import Array, Floats, Ints, to_host
+from gpudpc.backends.host import free_host_memory
 
 
 class Library:
@@ -34,7 +34,7 @@ class Library:
         return array
 
     def free_memory(self) -> int:
-        return int(psutil.virtual_memory().available)
+        return free_host_memory()
 
     def threads(self) -> int:
         """How many tiles to work on at once."""

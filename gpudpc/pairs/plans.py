@@ -34,7 +34,10 @@ def triangle(blocks: list[slice], wanted: Bools | None = None, data: Arrays = ()
         later = np.arange(place + 1, len(ready))
         visitors = [ready[i] for i in (later if wanted is None else later[wanted[place, later]])]
         visits += _tasks(anchor, visitors, mutual=True)
-    return visits
+    # Tasks with the same visitors run together, so that a disk or a network gives each block once
+    # for all of them.
+    panel = {id(block): place // _MUTUAL_VISITORS for place, block in enumerate(ready)}
+    return sorted(visits, key=lambda visit: panel[id(visit.visitors[0])])
 
 
 def one_way(space: Space, anchor: Block, visitors: Block) -> list[Visit]:

@@ -1,6 +1,7 @@
 """Where the input's rows lie. Everything else reads them a block at a time through `Rows`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 from array_api_compat import array_namespace, device, is_numpy_array
 from numpy.typing import NDArray
 
-from gpudpc.backends.arrays import Array
+from gpudpc.backends.arrays import Array, dtype_name, to_host
 
 Index = slice | NDArray[np.integer[Any]]
+
+_PIECE_BYTES = 4 << 20
 
 
 def positions(index: Index) -> NDArray[np.int64]:
@@ -51,6 +54,25 @@ class Rows(ABC):
     def select(self, index: NDArray[np.int64]) -> "Rows":
         """These rows as a matrix of their own, about to be read many times in this order."""
         return SelectedRows(self, index)
+
+    def pieces(self, rows: NDArray[np.int64]) -> Iterator[NDArray[Any]]:
+        """These rows, which are in increasing order, as a series of small blocks on the host."""
+        step = max(1, _PIECE_BYTES // self.row_bytes)
+        for start in range(0, len(rows), step):
+            yield to_host(self.take(rows[start : start + step]))
+
+    @property
+    def host_dtype(self) -> np.dtype[Any]:
+        """The dtype of these rows in NumPy, which has no bfloat16."""
+        return np.dtype(dtype_name(self.dtype).replace("bfloat16", "float32"))
+
+    @property
+    def row_bytes(self) -> int:
+        return self.shape[1] * self.host_dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return len(self) * self.row_bytes
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -96,4 +118,4 @@ class SelectedRows(Rows):
         return self.source.take(self.index[index])
 
     def select(self, index: NDArray[np.int64]) -> Rows:
-        return SelectedRows(self.source, self.index[index])
+        return self.source.select(self.index[index])

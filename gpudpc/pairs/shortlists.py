@@ -51,7 +51,7 @@ class Shortlists:
 
     def search(self, space: Space, visits: Sequence[Visit]) -> None:
         """Add what these tiles hold. Their blocks carry `bounds()`; no pair may come twice."""
-        for rows, entries in sweep(space, self._reduction, visits):
+        for rows, entries in sweep(space, self._reduction, visits, (self._entries,)):
             self._merge(rows, entries)
 
     def add(self, rows: Ints, values: Floats, others: Ints) -> None:

@@ -62,8 +62,14 @@ class Space:
         least = self.tile_rows if isinstance(self.geometry, Points) else 1
         return split(0, count, max(least, self.tile_rows**2 // (width + 64) // 2))
 
-    def map(self, work: Callable[[Any, Backend, T], R], tasks: Sequence[T]) -> Iterable[R]:
-        """`work(geometry, backend, task)` for each task, in order. It must be picklable."""
+    def map(
+        self, work: Callable[[Any, Backend, T], R], tasks: Sequence[T], into: Sequence[Any] = ()
+    ) -> Iterable[R]:
+        """`work(geometry, backend, task)` for each task, in order. It must be picklable.
+
+        `into` names every array that the caller merges results into, in place. A checkpoint saves
+        them, and on resuming fills them and leaves out the results that they already hold.
+        """
         results = self.executor.map(partial(work, self.geometry), tasks)
         return self.monitor.track(results, len(tasks))
 

@@ -73,9 +73,11 @@ class Reduction(ABC):
         """What the stage merges, from the settled result for `meeting.rows`."""
 
 
-def sweep(space: Space, reduction: Reduction, visits: Sequence[Visit]) -> Iterator[Any]:
-    """The reduction's finished results for every tile, in a fixed order."""
-    for results in space.map(partial(_visit, reduction), visits):
+def sweep(
+    space: Space, reduction: Reduction, visits: Sequence[Visit], into: Arrays = ()
+) -> Iterator[Any]:
+    """The reduction's finished results for every tile, in a fixed order. See `Space.map`."""
+    for results in space.map(partial(_visit, reduction), visits, into):
         yield from results
 
 

@@ -44,7 +44,7 @@ def find_borders(space: Space, graph: DecisionGraph, rho: Floats, labels: Ints) 
             if len(rows):
                 touching = np.flatnonzero(np.unpackbits(touches, count=len(rho)).view(bool))
                 visits += _cell_visits(space, rows, touching, rho, labels, needed)
-        for rows, partners in sweep(space, reduction, visits):
+        for rows, partners in sweep(space, reduction, visits, (border, across)):
             means = (rho[rows] + rho[partners]) / 2
             for inside, outside in permutations((labels[rows], labels[partners])):
                 np.maximum.at(border, inside, means)

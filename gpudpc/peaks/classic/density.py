@@ -37,7 +37,7 @@ def survey(space: Space, cells: Cells, gaps: Floats, kernel: KernelName, dc: flo
     floors = np.full((len(cells), len(space)), np.inf, np.float32)
 
     def add(visits: list[Visit]) -> None:
-        for rows, among, part, least in sweep(space, reduction, visits):
+        for rows, among, part, least in sweep(space, reduction, visits, (sums, floors)):
             sums[rows] += part
             known = floors[cells.cell_at(among), rows]
             np.minimum(known, least, out=known)
