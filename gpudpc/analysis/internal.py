@@ -10,7 +10,9 @@ from sklearn.metrics import davies_bouldin_score
 from gpudpc.analysis.data import Data
 from gpudpc.analysis.labels import NOISE, Groups
 from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.features.blocks import block_slices
 from gpudpc.pairs.label_sums import label_sums
+from gpudpc.pairs.rows import ArrayRows
 
 _MAX_DAVIES_BOULDIN_CLUSTERS = 5000  # scikit-learn holds several matrices of clusters × clusters
 
@@ -73,6 +75,12 @@ def _centroid_scores(data: Data, groups: Groups) -> tuple[Floats, float]:
     labels = groups.codes[order]
     points, frame = data.coordinates(order)
     clusters = np.split(points, np.flatnonzero(np.diff(labels)) + 1)
-    squares = np.array([len(rows) * rows.var(axis=0, dtype=np.float64).sum() for rows in clusters])
+    squares = np.array([_sum_of_squares(rows) for rows in clusters])
     defined = 1 < count < min(len(points), _MAX_DAVIES_BOULDIN_CLUSTERS + 1)
     return squares * frame.unit**2, davies_bouldin_score(points, labels) if defined else np.nan
+
+
+def _sum_of_squares(rows: Floats) -> float:
+    mean = rows.mean(axis=0, dtype=np.float64)
+    gaps = (rows[block] - mean for block in block_slices(ArrayRows(rows)))
+    return sum(float(np.vdot(gap, gap)) for gap in gaps)
