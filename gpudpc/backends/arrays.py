@@ -23,7 +23,7 @@ Bools = NDArray[np.bool_]
 def to_host(array: Array) -> NDArray[Any]:
     """The array's values in NumPy, copied only if they lie on another device."""
     if is_numpy_array(array):
-        return np.asarray(array)
+        return np.asarray(array, array.dtype.newbyteorder("="))
     if is_cupy_array(array):
         return array.get()
     if is_torch_array(array):

@@ -1,5 +1,6 @@
 """F: the time to multiply the upper triangle of X·Xᵀ in float32, keeping nothing."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ def floor_seconds(X: Array, backend: Backend, repeats: int = 1) -> float:
     xp = backend.xp
     points = xp.astype(backend.asarray(X), xp.float32, copy=False)
     sides = (backend.library.tile_rows // 2, backend.library.tile_rows)
-    return min(timed(lambda s=side: _triangle(points, backend, s), repeats)[0] for side in sides)  # type: ignore[misc]
+    return min(timed(partial(_triangle, points, backend, side), repeats)[0] for side in sides)
 
 
 def product_rate(backend: Backend) -> float:

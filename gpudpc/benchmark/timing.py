@@ -1,9 +1,13 @@
 """Time and memory of a call. Every benchmark measures through these."""
 
+import multiprocessing
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, TypeVar
+
+import psutil
 
 T = TypeVar("T")
 
@@ -43,8 +47,12 @@ def peak_memory(function: Callable[[], T], used: Callable[[], int]) -> tuple[int
     return max(peak, used()), result
 
 
+def isolated(function: Callable[..., T], *arguments: Any) -> T:
+    """Call in a new process, whose memory and thread pools owe nothing to earlier runs."""
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def resident_memory() -> int:
     """The bytes of this whole process that are in memory."""
-    import psutil
-
     return int(psutil.Process().memory_info().rss)

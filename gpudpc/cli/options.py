@@ -7,11 +7,11 @@ from pathlib import Path
 SCALINGS = ("standard", "minmax", "range", "unit")
 
 
-def add_input(parser: argparse.ArgumentParser) -> None:
+def add_input(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
     """INPUT, --columns, --id-column, --distances, --header, --decimal and --encoding."""
     parser.add_argument(
         "input",
-        nargs="+",
+        nargs="+" if required else "*",
         metavar="INPUT",
         help="a .npy, .npz, Parquet, Arrow, safetensors, .fvecs or delimited text file; "
         "or shards of one kind: several files, a folder or a glob",

@@ -153,7 +153,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
             peaks, recall = find_peaks(space, copies, settings, neighbors)
             partition = peaks.cut(choice, lambda: nullcontext(space))
             partition.halo = peaks.halo(partition, lambda: nullcontext(space))
-        self._check_features(X, training, reset=True)
+        self._check_features(X, training.features, reset=True)
         training = training.kept(getattr(space.geometry, "largest", 1.0), fingerprint(hashes))
         self.backend_, self.recall_ = space.backend.name, recall
         self.timings_ = space.monitor.seconds
@@ -259,16 +259,15 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         preparation = fit_preparation(rows, self.scale, self.pca) if prepares else None
         return Training(rows, self.metric, preparation)
 
-    def _check_features(self, X: Any, training: Training, reset: bool) -> None:
+    def _check_features(self, X: Any, features: int, reset: bool) -> None:
         """scikit-learn's count and names of features."""
-        if not isinstance(training.data, Rows):
-            self.n_features_in_ = len(training.geometry)
-            return
+        # A frame's column names are its features' only if every column is one.
+        if getattr(X, "shape", ())[1:] != (features,):
+            X = np.empty((0, features))
         try:
             validate_data(self, X, reset=reset, skip_check_array=True)
         except ValueError as error:
             raise InputError(str(error)) from None
-        self.n_features_in_ = training.data.shape[1]
 
     def _show(self, training: Training, peaks: Peaks, partition: Partition) -> Self:
         """Set the public attributes, as copies in the input's array type."""
@@ -307,7 +306,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         check_is_fitted(self)
         if isinstance(self._training.data, Rows):
             rows = as_rows(X, least=1)
-            self._check_features(X, self._training, reset=False)
+            self._check_features(X, rows.shape[1], reset=False)
             X = rows
         return nearest_training_rows(X, self._training, self._means())
 

@@ -43,6 +43,10 @@ class Training:
             return Points(self.prepared(self.data), self.metric, self.largest)
         return Matrix(self.data)
 
+    @property
+    def features(self) -> int:
+        return self.data.shape[1] if isinstance(self.data, Rows) else len(self.geometry)
+
     def rows(self, index: Ints) -> NDArray[Any]:
         """These rows of the input, as they were given."""
         if isinstance(self.data, Rows):

@@ -9,7 +9,7 @@ from gpudpc.backends.arrays import Floats, Ints, to_host
 from gpudpc.pairs.means import group_means
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import ArrayRows, Rows
-from gpudpc.pairs.shortlists import nearest_to_guests
+from gpudpc.pairs.shortlists import Shortlists, nearest_to_guests
 from gpudpc.pairs.space import Space, split
 
 _SAMPLE_A_CELL = 24
@@ -76,7 +76,7 @@ def partition(space: Space, count: int, rng: np.random.Generator) -> Cells:
     if count < _FEWEST_CELLS or not isinstance(space.geometry, Points):
         return Cells.runs(len(space), count)
     centres = find_centres(space, count, rng)
-    return Cells.around(centres, nearest_centres(space, centres, space.geometry.rows, 1)[:, 0])
+    return Cells.around(centres, home_cells(space, centres, space.geometry.rows))
 
 
 def find_centres(space: Space, count: int, rng: np.random.Generator) -> Floats:
@@ -89,17 +89,21 @@ def find_centres(space: Space, count: int, rng: np.random.Generator) -> Floats:
     sample = space.local().of(replace(points, rows=rows))
     centres = to_host(rows.take(rng.choice(size, count, replace=False))).astype(np.float64)
     for _ in range(_ROUNDS):
-        used, home = np.unique(nearest_centres(sample, centres, rows, 1)[:, 0], return_inverse=True)
+        used, home = np.unique(home_cells(sample, centres, rows), return_inverse=True)
         means = group_means(sample, home, len(used))
         assert means is not None
         centres = means
     return centres
 
 
-def nearest_centres(space: Space, centres: Floats, rows: Rows, count: int) -> Ints:
+def home_cells(space: Space, centres: Floats, rows: Rows) -> Ints:
+    return ranked_centres(space, centres, rows, 1).rows()[:, 0]
+
+
+def ranked_centres(space: Space, centres: Floats, rows: Rows, count: int) -> Shortlists:
     """The `count` nearest centres to each of these rows, nearest first."""
     among = space.of(centre_points(space, centres, rows))
-    return nearest_to_guests(among, len(rows), count, _ASSIGNMENT_TOLERANCE).rows()
+    return nearest_to_guests(among, len(rows), count, _ASSIGNMENT_TOLERANCE)
 
 
 def centre_points(space: Space, centres: Floats, guests: Rows | None = None) -> Points:

@@ -8,7 +8,7 @@ from gpudpc.backends.arrays import Bools, Floats, Ints
 from gpudpc.backends.generic import Side
 from gpudpc.backends.tiles import Tile
 from gpudpc.pairs import plans
-from gpudpc.pairs.cells import Cells, cell_count, nearest_centres, partition
+from gpudpc.pairs.cells import Cells, cell_count, home_cells, partition
 from gpudpc.pairs.geometry import Error
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import positions
@@ -53,7 +53,7 @@ def closest(
                 limits = np.searchsorted(rank[rows[part]], visitor_rank[visitors])
                 block = Block(visitors, (limits, best[visitors])).subset(np.flatnonzero(limits))
                 visits += plans.one_way(space, Block(rows[part]), block)
-        for rows, values, others in sweep(space, _Closest(), visits):
+        for rows, values, others in sweep(space, _Closest(), visits, (best, found)):
             tied = (values == best[rows]) & (rank[others] < rank[found[rows]])
             better = (values < best[rows]) | tied
             best[rows[better]], found[rows[better]] = values[better], others[better]
@@ -75,7 +75,7 @@ def closest_to_guests(space: Space, rng: np.random.Generator) -> tuple[Ints, Flo
         cells = partition(space, cell_count(space, len(guests)), rng)
     homes = Cells.runs(len(guests), 1)
     if cells.centres is not None:
-        homes = Cells.around(cells.centres, nearest_centres(space, cells.centres, guests, 1)[:, 0])
+        homes = Cells.around(cells.centres, home_cells(space, cells.centres, guests))
         guests = guests.select(homes.order)
     hosts = points.rows if cells.centres is None else points.rows.select(cells.order)
     floors = row_floors(

@@ -38,6 +38,7 @@ class Population(NamedTuple):
 class _Tally(NamedTuple):
     below: int
     inside: int
+    ends: Floats  # includes the least and the greatest value inside
     values: Floats  # an even share of those inside
     pairs: Ints  # theirs, as row × size of the space + row
 
@@ -85,24 +86,25 @@ class _Search:
                 low, high = floor, ceiling
                 continue
             whole = len(tally.values) == tally.inside
-            narrow = high - low <= self.width * abs(low) < math.inf
-            if whole or narrow or not self.exact or high < self.scale / 4:
+            floor, ceiling = float(tally.ends.min()), float(tally.ends.max())
+            narrow = ceiling - floor <= self.width * abs(floor)
+            if whole or narrow or not self.exact or ceiling < self.scale / 4:
                 return self._pick(tally, place)
-            floor, ceiling = low, high
             low, high, share = _bracket(tally.values, place / tally.inside, self.width)
             low, high, expected = max(low, floor), min(high, ceiling), share * tally.inside
-            if share > 0.9 and high - low > self.width * abs(low):
-                # The rank is near the step between two runs of ties: try the lower run alone.
-                high = (float(tally.values.min()) + float(tally.values.max())) / 2
+            if share > 0.9:
+                # Runs of ties keep the bracket from closing, so halve it instead.
+                low, high = floor, (floor + ceiling) / 2
 
     def _tally(self, low: float, high: float, stride: int) -> _Tally:
         reduction = _Between(low, high, self.scale, self.width / 2, stride)
         below = inside = kept = 0
         parts: list[tuple[Floats, Ints]] = []
-        thinning = 1
+        thinning, ends = 1, []
         for part, error in sweep(self.space, reduction, self.population.visits(high)):
             self.worst = Error(*map(max, self.worst, error))
             below, inside = below + part.below, inside + part.inside
+            ends.append(part.ends)
             parts.append((part.values[::thinning].copy(), part.pairs[::thinning].copy()))
             kept += len(parts[-1][0])
             if kept > 2 * self.room:
@@ -110,7 +112,7 @@ class _Search:
                 parts, thinning = [(values[::2].copy(), pairs[::2].copy())], 2 * thinning
                 kept = len(parts[0][0])
         values, pairs = map(np.concatenate, zip(*parts, strict=True))
-        return _Tally(below, inside, values, pairs)
+        return _Tally(below, inside, np.concatenate(ends), values, pairs)
 
     def _pick(self, tally: _Tally, place: int) -> float:
         kth = (place - 1) * len(tally.values) // tally.inside
@@ -150,14 +152,15 @@ class _Between(Reduction):
         )
 
     def reduce(self, meeting: Meeting, tile: Tile, mutual: bool) -> list[Side]:
+        xp = meeting.backend.xp
         below, values, places = meeting.backend.kernels.between(tile, self.low, self.high)
-        return [
-            (below, np.asarray(values.shape[0]), values[:: self.stride], places[:: self.stride])
-        ]
+        inside = values.shape[0]
+        ends = xp.stack([xp.min(values), xp.max(values)]) if inside else values
+        return [(below, np.asarray(inside), ends, values[:: self.stride], places[:: self.stride])]
 
     def finish(self, meeting: Meeting, result: Arrays) -> tuple[_Tally, Error]:
-        below, inside, values, places = result
+        below, inside, ends, values, places = result
         rows, columns = np.divmod(places, size(meeting.columns.rows))
         pairs = positions(meeting.rows.rows)[rows] * len(meeting.geometry)
         pairs += positions(meeting.columns.rows)[columns]
-        return _Tally(int(below), int(inside), values, pairs), meeting.error
+        return _Tally(int(below), int(inside), ends, values, pairs), meeting.error

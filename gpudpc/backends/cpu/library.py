@@ -18,8 +18,7 @@ class NumpyLibrary(Library):
 
     def asarray(self, array: Array) -> Array:
         # Row order in memory, so that the input's layout changes no rounding.
-        array = to_host(array)
-        return np.ascontiguousarray(array, array.dtype.newbyteorder("="))
+        return np.ascontiguousarray(to_host(array))
 
     def adopt(self, array: Array) -> Array:
         return array if isinstance(array, np.ndarray) else to_host(array)

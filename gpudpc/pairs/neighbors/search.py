@@ -4,7 +4,7 @@ import numpy as np
 
 from gpudpc.pairs.neighbors.exact import exact_neighbors
 from gpudpc.pairs.neighbors.lists import Neighbors
-from gpudpc.pairs.neighbors.probed import LEAST_RECALL, probed_neighbors
+from gpudpc.pairs.neighbors.probed import probed_neighbors
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.space import Space
 
@@ -20,6 +20,6 @@ def find_neighbors(
         return Neighbors(np.empty((len(space), 0), np.int32), np.empty((len(space), 0), np.float32))
     if not exact and len(space) > MOST_EXACT_ROWS and isinstance(space.geometry, Points):
         probed = probed_neighbors(space, count, rng, precise)
-        if probed is not None and (probed.recall or 0) >= LEAST_RECALL:
+        if probed is not None:
             return probed
     return exact_neighbors(space, count, rng, precise)

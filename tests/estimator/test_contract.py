@@ -1,0 +1,180 @@
+"""scikit-learn's contract, array types, settings, threads and interruption."""
+
+import _thread
+import io
+import subprocess
+import sys
+import threading
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import adjusted_rand_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from gpudpc import DensityPeaks
+from gpudpc.backends import cuda
+from gpudpc.backends.arrays import to_host
+from gpudpc.backends.generic import Kernels
+from gpudpc.errors import InputError
+from gpudpc.pairs import monitor
+from gpudpc.samples import blobs
+
+X, Y = blobs(300, 8, clusters=3)
+both_methods = pytest.mark.parametrize("method", ["classic", "graph"])
+
+
+@parametrize_with_checks([DensityPeaks(), DensityPeaks(method="classic")])
+def test_scikit_learn(estimator, check):
+    check(estimator)
+
+
+def test_pipeline():
+    pipeline = make_pipeline(StandardScaler(), DensityPeaks())
+    labels = pipeline.fit_predict(X, Y)
+    assert adjusted_rand_score(Y, labels) == 1
+    assert_array_equal(pipeline.predict(X), labels)
+
+
+def test_a_frames_columns_must_match():
+    frame = pd.DataFrame(X, columns=list("abcdefgh"))
+    model = DensityPeaks().fit(frame)
+    assert_array_equal(model.predict(frame), model.labels_)
+    with pytest.raises(InputError, match="same order"):
+        model.predict(frame[list("bacdefgh")])
+
+
+@pytest.mark.parametrize(
+    ("settings", "method"),
+    [
+        ({}, "graph"),
+        ({"n_clusters": 3}, "graph"),
+        ({"dc": 2}, "classic"),
+        ({"kernel": "knn"}, "classic"),
+    ],
+)
+def test_the_automatic_method(settings, method):
+    assert DensityPeaks(**settings).fit(X).method_ == method
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"n_clusters": 0}, "n_clusters must"),
+        ({"n_clusters": 2.5}, "n_clusters must"),
+        ({"metric": "hamming"}, "metric must"),
+        ({"backend": "cuda"}, "backend must"),
+        ({"dc": -1}, "dc must"),
+        ({"percent": 0}, "percent must"),
+        ({"dc": 1, "percent": 2}, "not both"),
+        ({"method": "graph", "dc": 1}, "dc belongs to the classic"),
+        ({"n_clusters": 2, "rho_min": 1}, "one way only"),
+        ({"memory": "lots"}, "memory must"),
+        ({"memory": 100}, "needs"),
+        ({"random_state": "x"}, "random_state must"),
+    ],
+)
+def test_bad_settings(settings, message):
+    with pytest.raises(InputError, match=message):
+        DensityPeaks(**settings).fit(X)
+
+
+def test_a_missing_backend_says_what_to_do():
+    if cuda.why_missing() is None:
+        pytest.skip("CuPy works here")
+    with pytest.raises(InputError, match=r"pip install|driver"):
+        DensityPeaks(backend="cupy").fit(X)
+
+
+@both_methods
+def test_results_stay_on_the_inputs_device(method):
+    xp = pytest.importorskip("array_api_strict")
+    there = xp.asarray(X, device=xp.Device("device1"))
+    model = DensityPeaks(3, method=method).fit(there)
+    assert model.backend_ == "array_api_strict"
+    for result in (model.labels_, model.halo_, model.cluster_centers_, model.predict(there)):
+        assert result.device == there.device
+    assert_array_equal(to_host(model.labels_), DensityPeaks(3, method=method).fit_predict(X))
+
+
+@pytest.mark.parametrize("backend", ["auto", "torch"])
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_tensors_come_back_as_tensors(backend, dtype):
+    torch = pytest.importorskip("torch")
+    tensor = torch.tensor(X, requires_grad=True).to(getattr(torch, dtype))
+    with torch.autocast("cpu"):
+        model = DensityPeaks(3, method="classic", backend=backend).fit(tensor)
+    assert isinstance(model.labels_, torch.Tensor)
+    expected = DensityPeaks(3, method="classic").fit(tensor.detach().float().numpy())
+    assert_allclose(model.rho_.numpy(), expected.rho_, rtol=1e-4, atol=1e-4)
+
+
+@both_methods
+def test_backends_agree(engine, method):
+    data, _ = blobs(400, 16, clusters=6, spread=2.5)
+    expected = DensityPeaks(method=method, backend="numpy:generic").fit(data)
+    model = DensityPeaks(method=method, backend=engine(90)).fit(data)
+    assert_array_equal(model.labels_, expected.labels_)
+    assert_array_equal(model.halo_, expected.halo_)
+
+
+@both_methods
+def test_the_same_call_gives_the_same_bits(method):
+    data, _ = blobs(21_000, 5, spread=2)
+    first, second = (DensityPeaks(method=method).fit(data) for _ in range(2))
+    for name in ("rho_", "delta_", "parent_", "labels_", "halo_", "strength_"):
+        assert_array_equal(getattr(first, name), getattr(second, name))
+
+
+@pytest.mark.parametrize("limit", [1, 2])
+def test_thread_limits_are_obeyed_and_left_alone(monkeypatch, limit):
+    seen, values = set(), Kernels.values
+    monkeypatch.setattr(
+        Kernels, "values", lambda *args: seen.add(threading.get_ident()) or values(*args)
+    )
+    with threadpool_limits(limit):
+        before = threadpool_info()
+        DensityPeaks(3, method="classic", memory="1MB", backend="numpy").fit(X)
+        assert threadpool_info() == before
+    assert 1 <= len(seen) <= limit
+
+
+def test_an_interrupt_drops_the_remaining_tiles(monkeypatch):
+    calls, sums = [], Kernels.kernel_sums
+
+    def interrupting(*args):
+        calls.append(1)
+        if len(calls) == 1:
+            _thread.interrupt_main()
+        return sums(*args)
+
+    monkeypatch.setattr(Kernels, "kernel_sums", interrupting)
+    model = DensityPeaks(dc=100, memory="2MB", backend="numpy:generic")
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(blobs(20_000, 2)[0])
+    assert len(calls) < 100  # of more than 10,000
+    assert not hasattr(model, "labels_")
+    assert not any(thread.name.startswith("gpudpc") for thread in threading.enumerate())
+
+
+@pytest.mark.parametrize("watched", [False, True])
+def test_progress_shows_only_to_a_person(monkeypatch, watched):
+    screen = io.StringIO()
+    screen.isatty = lambda: watched
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    monkeypatch.setattr(monitor, "_QUIET_SECONDS", 0)
+    DensityPeaks(method="classic").fit(X)
+    assert ("rho" in screen.getvalue()) == watched
+
+
+def test_small_inputs_do_not_wait_for_a_compiler():
+    script = (
+        "import sys; from gpudpc import DensityPeaks; from gpudpc.samples import blobs\n"
+        "for method in ('auto', 'classic'): DensityPeaks(method=method).fit(blobs(1000, 20)[0])\n"
+        "print('numba' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
