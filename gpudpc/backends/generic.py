@@ -59,7 +59,7 @@ class Kernels:
         if tile.precision.form == "stored":
             values = tile.rows
         elif tile.precision.form == "product":
-            values = tile.rows @ tile.columns.T
+            values = self.library.matmul(tile.rows, tile.columns.T)
         else:
             values = self._differences(tile)
         if tile.own is None:
@@ -142,7 +142,7 @@ class Kernels:
         def side(distances: Array, mine: Ints, theirs: Ints) -> Side:
             names = on_device(np.unique(theirs))[None, :]
             members = xp.astype(on_device(theirs)[:, None] == names, distances.dtype)
-            means = distances @ members / xp.sum(members, axis=0)
+            means = self.library.matmul(distances, members) / xp.sum(members, axis=0)
             own = on_device(mine)[:, None] == names
             return tuple(xp.min(xp.where(kind, means, math.inf), axis=1) for kind in (own, ~own))
 

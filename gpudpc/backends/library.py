@@ -47,6 +47,10 @@ class Library:
         with np.errstate(over="ignore", under="ignore"):
             yield
 
+    def matmul(self, left: Array, right: Array) -> Array:
+        """A matrix product at its dtype's full precision, whatever the user's settings."""
+        return left @ right
+
     def smallest(self, values: Array, count: int) -> tuple[Array, Array]:
         """Each row's `count` smallest values, in any order, and their columns."""
         columns = self.xp.argsort(values, axis=1)[:, :count]
@@ -62,7 +66,7 @@ class Library:
         """The sum of the rows in each group."""
         xp = self.xp
         members = xp.arange(count, device=self.device)[:, None] == self.asarray(groups)[None, :]
-        return to_host(xp.astype(members, rows.dtype) @ rows)
+        return to_host(self.matmul(xp.astype(members, rows.dtype), rows))
 
     def _bits(self, rows: Array) -> Array:
         return self.asarray(np.ascontiguousarray(to_host(rows)).view(np.int32))
