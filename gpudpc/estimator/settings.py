@@ -69,8 +69,8 @@ def choice_of(given: dict[str, Any], centers: Ints | None = None) -> Choice:
     for name in ("rho_min", "delta_min"):
         if given[name] is not None and not _is_number(given[name]):
             raise InputError(f"{name} must be a number; got {given[name]!r}")
-    names = ("n_clusters", "rho_min", "delta_min")
-    choice = Choice(*(given[name] for name in names), centers, given["min_cluster_size"])
+    names = ("n_clusters", "rho_min", "delta_min", "min_cluster_size")
+    choice = Choice(centers=centers, **{name: given[name] for name in names})
     if (choice.n_clusters is not None) + choice.has_rectangle + (centers is not None) > 1:
         raise InputError(
             "choose centres in one way only: by n_clusters, by rho_min and delta_min, or by centers"

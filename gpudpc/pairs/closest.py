@@ -22,7 +22,7 @@ _ROUND_WIDTHS = (1, 3, 12, None)
 _GUESTS_FOR_CELLS = 1000
 
 
-def ranked_cells(cells: Cells, rank: Ints) -> list[Ints]:
+def ranked_cells(cells: Cells, rank: Ints | Floats) -> list[Ints]:
     """Each cell's rows, lowest rank first."""
     return [span.start + np.argsort(rank[span]) for span in cells.spans]
 

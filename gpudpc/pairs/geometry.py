@@ -46,10 +46,25 @@ class Inspection(NamedTuple):
 class Geometry(ABC):
     """Rows and a metric. It holds no backend, so that it can be sent to workers."""
 
-    precisions: tuple[Precision, ...]  # fastest first; the last is the definition
-    squared: bool  # whether tile values are squared distances
-    tolerance: float  # the relative error that results may have
-    zero: float = 0.0  # values up to this are rounding around a distance of 0
+    @property
+    @abstractmethod
+    def precisions(self) -> tuple[Precision, ...]:
+        """The ways to compute a tile, fastest first. The last is the definition."""
+
+    @property
+    @abstractmethod
+    def squared(self) -> bool:
+        """Whether tile values are squared distances."""
+
+    @property
+    @abstractmethod
+    def tolerance(self) -> float:
+        """The relative error that results may have."""
+
+    @property
+    def zero(self) -> float:
+        """Values up to this are rounding around a distance of 0."""
+        return 0.0
 
     @abstractmethod
     def __len__(self) -> int: ...

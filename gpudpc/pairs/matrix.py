@@ -55,10 +55,15 @@ class Matrix(Geometry):
 
     def block(self, rows: Index, columns: Index) -> Floats:
         """The stored distances between two lists of rows."""
-        whole = self.selected is None and self.stored.ndim == 2
-        if whole and isinstance(rows, slice) and isinstance(columns, slice):
-            return self.stored[rows, columns].astype(np.float64)
-        return self._entries(self._stored_rows(rows)[:, None], self._stored_rows(columns))
+        down, across = self._stored_rows(rows), self._stored_rows(columns)
+        if self.stored.ndim == 1:
+            return self._entries(down[:, None], across)
+        # Whole runs of a row copy many times faster than its entries one by one.
+        first = across.min()
+        runs = self.stored[down, first : across.max() + 1]
+        if self.selected is not None or not isinstance(columns, slice):
+            runs = runs.take(across - first, axis=1)
+        return runs.astype(np.float64, copy=False)
 
     def inspect(self, backend: Backend, block: slice) -> Inspection:
         everything = slice(0, len(self))
@@ -102,9 +107,14 @@ class Matrix(Geometry):
     def _entries(self, rows: Ints, columns: Ints) -> Floats:
         if self.stored.ndim == 2:
             return self.stored[rows, columns].astype(np.float64)
-        low, high = np.minimum(rows, columns), np.maximum(rows, columns)
-        places = low * (2 * self.width - low - 3) // 2 + high - 1
-        return np.where(low == high, 0.0, self.stored[places].astype(np.float64))
+
+        def start(row: Ints) -> Ints:
+            return row * (2 * self.width - row - 3) // 2 - 1
+
+        places = np.where(rows < columns, start(rows) + columns, start(columns) + rows)
+        entries = self.stored.take(places, mode="clip").astype(np.float64, copy=False)
+        entries[rows == columns] = 0
+        return entries
 
 
 def _resolution(dtype: Any) -> float:

@@ -31,8 +31,16 @@ _SAMPLED_WIDTH = 2e-3
 class Population(NamedTuple):
     """Some pairs of a space."""
 
-    count: int
+    pairs: int
     visits: Callable[[float], Sequence[Visit]]  # the tiles that may hold values up to a limit
+
+
+class Bracket(NamedTuple):
+    """Values that probably enclose the answer, and the share of pairs between them."""
+
+    low: float
+    high: float
+    share: float
 
 
 class _Tally(NamedTuple):
@@ -44,15 +52,20 @@ class _Tally(NamedTuple):
 
 
 def smallest_value(
-    space: Space, population: Population, rank: int, exact: bool, rng: np.random.Generator
+    space: Space,
+    population: Population,
+    rank: int,
+    exact: bool,
+    rng: np.random.Generator,
+    guess: Bracket | None = None,
 ) -> float:
     """The tile value of the `rank`-th closest pair, from 1; if not `exact`, of one ranked near."""
-    share = rank / population.count
-    pilot = _pilot(space, min(_MOST_PILOT_PAIRS, population.count // _PAIRS_A_PILOT_PAIR), rng)
+    share = rank / population.pairs
+    pilot = _pilot(space, min(_MOST_PILOT_PAIRS, population.pairs // _PAIRS_A_PILOT_PAIR), rng)
     scale = float(np.quantile(pilot, share)) if len(pilot) else math.inf
     while True:
         search = _Search(space, population, rank, exact, scale)
-        value = search.run(*_bracket(pilot, share, search.width))
+        value = search.run(*guess or _bracket(pilot, share, search.width))
         # The precision was chosen for values near `scale`.
         if value >= scale / 2 or search.worst.at(value) <= search.width * value:
             return value
@@ -77,7 +90,7 @@ class _Search:
 
     def run(self, low: float, high: float, share: float) -> float:
         floor, ceiling = -math.inf, math.inf  # the answer is known to lie between these
-        expected = share * self.population.count
+        expected = share * self.population.pairs
         while True:
             tally = self._tally(low, high, math.ceil(max(expected, 1) / self.room))
             place = self.rank - tally.below
@@ -126,8 +139,7 @@ def _pilot(space: Space, count: int, rng: np.random.Generator) -> Floats:
     return space.pair_values(rows, (rows + rng.integers(1, len(space), size=count)) % len(space))
 
 
-def _bracket(sample: Floats, share: float, width: float) -> tuple[float, float, float]:
-    """Values that almost surely enclose a quantile, and the share of the sample between them."""
+def _bracket(sample: Floats, share: float, width: float) -> Bracket:
     ordered = np.sort(sample).astype(np.float64)
     centre = share * len(ordered)
     slack = _SIGMAS * math.sqrt(centre * (1 - share)) + 5
@@ -135,7 +147,7 @@ def _bracket(sample: Floats, share: float, width: float) -> tuple[float, float, 
     low = ordered[first] - abs(ordered[first]) * width / 4 if first >= 0 else -math.inf
     high = ordered[last] + abs(ordered[last]) * width / 4 if last < len(ordered) else math.inf
     inside = np.count_nonzero((ordered >= low) & (ordered <= high))
-    return float(low), float(high), inside / len(ordered) if len(ordered) else 1.0
+    return Bracket(float(low), float(high), inside / len(ordered) if len(ordered) else 1.0)
 
 
 @dataclass(frozen=True)

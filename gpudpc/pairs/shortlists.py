@@ -93,7 +93,7 @@ class _Nearest(Reduction):
     def doubtful(self, meeting: Meeting, result: Arrays) -> Bools | None:
         error = meeting.error
         unsure = result[0] < error.absolute / (self.tolerance - error.relative)
-        return unsure.any(axis=1) if unsure.any() else None
+        return np.asarray(unsure.any(axis=1)) if unsure.any() else None
 
     def finish(self, meeting: Meeting, result: Arrays) -> tuple[Ints, NDArray[np.uint64]]:
         values, columns = result

@@ -73,7 +73,7 @@ class Peaks(ABC):
 
     @abstractmethod
     def supported_counts(self, min_cluster_size: int | None, space: SpaceOpener) -> list[int]:
-        """The counts that the data supports, best first."""
+        """The counts that the data supports, the unaided choice first."""
 
     @abstractmethod
     def reach(self, rows: Ints) -> Floats | float:

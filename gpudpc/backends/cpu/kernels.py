@@ -78,7 +78,7 @@ class FusedKernels(Kernels):
             return super().nearest(tile, count, row_bounds, column_bounds)
         values = self.values(tile)
         both = column_bounds is not None
-        bounds = np.concatenate([row_bounds, column_bounds][: 1 + both], dtype=values.dtype)
+        bounds = (np.r_[row_bounds, column_bounds] if both else row_bounds).astype(values.dtype)
         shape = (len(bounds), 32 * math.ceil(1.8 * count / 32))
         lists = self._buffer("lists", shape, values.dtype)
         positions = self._buffer("positions", shape, np.int32)
@@ -117,7 +117,7 @@ class FusedKernels(Kernels):
         return out
 
     def _buffer(self, name: str, shape: tuple[int, ...], dtype: Any) -> Array:
-        """Memory that this thread reuses, as fresh pages cost more than a tile in few dimensions."""
+        """Memory that this thread reuses: in few dimensions, fresh pages cost more than a tile."""
         size = math.prod(shape) * np.dtype(dtype).itemsize
         if len(getattr(self._buffers, name, ())) < size:
             setattr(self._buffers, name, np.empty(size, np.uint8))

@@ -107,7 +107,7 @@ def between(
         for j in range(columns):
             under = np.int32(under + np.int32(row[j] < start))
             flags[j] = (row[j] >= start) & (row[j] <= stop)
-        below += under
+        below += int(under)
         for hit in range(flagged(flags, hits)):
             places[inside] = i * columns + hits[hit]
             inside += 1

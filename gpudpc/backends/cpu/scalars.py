@@ -18,7 +18,12 @@ def loop(function: Callable[..., Any]) -> Callable[..., Any]:
     return njit(cache=True, nogil=True, fastmath=FAST, error_model="numpy")(function)
 
 
-@intrinsic
+def _instruction(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An LLVM instruction for compiled code to call. Its first parameter is Numba's own."""
+    return intrinsic(function)
+
+
+@_instruction
 def lesser(_: Any, first: Any, second: Any) -> Any:
     """The smaller of two floats of one type; unlike `min`, it vectorises as a reduction."""
 
@@ -32,7 +37,7 @@ def lesser(_: Any, first: Any, second: Any) -> Any:
     return first(first, first), build
 
 
-@intrinsic
+@_instruction
 def lowest_bit(_: Any, word: Any) -> Any:
     """The position of the lowest set bit."""
 

@@ -51,7 +51,7 @@ def calibrate(space: Space, centres: Floats, sample: Ints, neighbors: Ints) -> R
 
 
 def _remoteness(centres: Shortlists) -> Floats:
-    """Low for a centre nearly as close as the row's own, so rows deep in a cell search few others."""
+    """Low for a centre nearly as close as the row's own: rows deep in a cell search few others."""
     values = centres.values()
     excess = (values - values[:, :1]) / np.maximum(values[:, :1], 1e-300)
     return excess * np.sqrt(np.arange(centres.count))

@@ -9,7 +9,7 @@ from gpudpc.pairs import plans
 from gpudpc.pairs.cells import Cells
 from gpudpc.pairs.intake import Copies
 from gpudpc.pairs.points import Points
-from gpudpc.pairs.quantile import Population, count_up_to, smallest_value
+from gpudpc.pairs.quantile import Bracket, Population, count_up_to, smallest_value
 from gpudpc.pairs.space import Space, split
 from gpudpc.pairs.sweep import Block, Visit
 
@@ -29,17 +29,32 @@ def find_radius(
 ) -> float:
     """dc for a space in the cells' order. It is 1 if no two rows differ."""
     population = _all_pairs(space, cells, gaps)
-    rank = _rank(population.count, percent)
+    rank = _rank(population.pairs, percent)
     value = 0.0
     if rank > np.sum(copies.counts * (copies.counts - 1) // 2):
-        sampling = not exact and len(space) > MOST_EXACT_ROWS and isinstance(space.geometry, Points)
-        sample = _sample(space, math.ceil(_SAMPLED_HITS * 100 / percent), rng) if sampling else None
-        chosen = sample or population
-        value = smallest_value(space, chosen, _rank(chosen.count, percent), sample is None, rng)
+        value = _value_at(space, population, percent, exact, rng)
     if value == 0:
         places = cells.unsort(np.arange(len(space)))[copies.distinct]
         value = _smallest_positive(space.select(np.sort(places)), rng)
     return float(space.geometry.distance(value)) if value else 1.0
+
+
+def _value_at(
+    space: Space, population: Population, percent: float, exact: bool, rng: np.random.Generator
+) -> float:
+    large = len(space) > MOST_EXACT_ROWS and isinstance(space.geometry, Points)
+    sample = _sample(space, math.ceil(_SAMPLED_HITS * 100 / percent), rng) if large else None
+    guess = None
+    if sample is not None:
+
+        def estimate(percent: float) -> float:
+            return smallest_value(space, sample, _rank(sample.pairs, min(percent, 100)), False, rng)
+
+        if not exact:
+            return estimate(percent)
+        # A close bracket leaves few enough pairs inside for one sweep to keep them all.
+        guess = Bracket(estimate(percent * 0.99), estimate(percent * 1.01), percent * 0.02 / 100)
+    return smallest_value(space, population, _rank(population.pairs, percent), True, rng, guess)
 
 
 def _rank(pairs: int, percent: float) -> int:
@@ -73,12 +88,12 @@ def _sample(space: Space, wanted: int, rng: np.random.Generator) -> Population |
 def _smallest_positive(distinct: Space, rng: np.random.Generator) -> float:
     """The smallest value above 0 between rows that are not identical, or 0 if there is none."""
     population = _all_pairs(distinct, Cells.runs(len(distinct), 1), np.zeros((1, 1)))
-    if not population.count:
+    if not population.pairs:
         return 0.0
     if value := smallest_value(distinct, population, 1, True, rng):
         return value
     # Different rows can still be at distance 0: parallel ones under cosine, or in a given matrix.
     zeros = count_up_to(distinct, population, distinct.geometry.zero)
-    if zeros == population.count:
+    if zeros == population.pairs:
         return 0.0
     return smallest_value(distinct, population, zeros + 1, True, rng)

@@ -1,0 +1,57 @@
+"""Whole default fits, beside EVoC and fast_hdbscan, and how they grow with the rows."""
+
+from functools import partial
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from bench.datasets import fashion_train
+from bench.parts import run_parts
+from bench.peers import PEERS
+from gpudpc import DensityPeaks
+from gpudpc.benchmark.cases import measure
+from gpudpc.benchmark.inputs import generated
+from gpudpc.benchmark.output import stages_of
+from gpudpc.benchmark.timing import timed
+from gpudpc.pairs.budget import format_memory
+from gpudpc.samples import blobs
+
+
+def race(name, X, y, peer, repeats):
+    """Both warm, in one process. The peer's noise rows get their labels off the clock."""
+    model = DensityPeaks(progress=False)
+    for warm_up in (model.fit, PEERS[peer].fit):
+        warm_up(X[:12_000])
+    ours, _ = timed(partial(model.fit, X), repeats)
+    theirs, labels = timed(partial(PEERS[peer].fit, X), repeats)
+    stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in model.timings_.items())
+    print(
+        f"{name}: gpudpc {ours:.2f} s, ARI {adjusted_rand_score(y, model.labels_):.3f}; {peer} "
+        f"{theirs:.2f} s, ARI {adjusted_rand_score(y, without_noise(X, labels)):.3f}; "
+        f"{theirs / ours:.1f}x. Recall {model.recall_:.3f}; {stages}"
+    )
+
+
+def beside_evoc():
+    X, y = fashion_train()
+    race("Fashion-MNIST 60,000 x 784", X.astype(np.float32), y, "evoc", 2)
+    race("200,000 x 384", *blobs(200_000, 384, clusters=200, seed=1), "evoc", 1)
+
+
+def beside_fast_hdbscan():
+    race("1,000,000 x 5", *blobs(1_000_000, 5, clusters=100, seed=1), "fast_hdbscan", 1)
+
+
+def growth():
+    for d in (5, 384):
+        for rows in (100_000, 1_000_000):
+            run = measure(partial(generated, rows, d, clusters=200, seed=1), {}).run
+            print(
+                f"{rows:,} x {d}: {run.seconds:.2f} s, whole process {format_memory(run.host_bytes)}"
+                f" = {run.host_bytes / (4 * rows * d):.2f} x input, {run.clusters} clusters, "
+                f"recall {run.recall:.3f}; {stages_of(run)}"
+            )
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, [beside_evoc, beside_fast_hdbscan, growth])
