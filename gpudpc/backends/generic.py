@@ -53,6 +53,11 @@ class Kernels:
         """The largest squared distance from the centre, in a product's column operand."""
         return float(self.xp.max(columns[:, -1]))
 
+    def rounding(self, precision: Precision, features: int) -> float:
+        """How many epsilons of a value, and of a product's spread, that value may be off by."""
+        # Rounding in a long sum grows with the root of its length; tests hold this bound.
+        return 8 + 2 * math.sqrt(features)
+
     def values(self, tile: Tile) -> Array:
         """The tile itself, with infinity where a point meets itself."""
         xp = self.xp

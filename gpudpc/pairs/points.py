@@ -163,8 +163,7 @@ class _PointsAnchor(Anchor):
         if precision == self._points.precisions[-1]:
             return Error()
         limits = np.finfo(precision.dtype)
-        # Rounding in a long sum grows with the root of its length; tests hold this bound.
-        relative = float(limits.eps) * (8 + 2 * math.sqrt(self._points.width))
+        relative = float(limits.eps) * self._backend.kernels.rounding(precision, self._points.width)
         underflow = float(limits.tiny) * 1e4
         spread = self._backend.kernels.spread(columns) if precision.form == "product" else 0.0
         return Error(relative * spread + underflow, relative)
