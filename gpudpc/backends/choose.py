@@ -20,7 +20,7 @@ VARIANTS = ("", "generic", "fused")
 _FUSED_PAIRS = 4000**2
 # With fewer multiplications than this, starting a device takes longer than it saves.
 _DEVICE_WORK = 10**11
-_TORCH_MISSING = "PyTorch is not installed; run: pip install torch"
+_TORCH_MISSING = "PyTorch is not installed; run: pip install 'gpudpc[torch]'"
 
 
 class Availability(NamedTuple):

@@ -65,8 +65,8 @@ class Cells:
 
 
 def cell_count(space: Space, table_rows: int) -> int:
-    """As many cells as fill a tile each, if a table of rows × cells stays within the budget."""
-    by_size = len(space) * 4 // (3 * space.tile_rows)
+    """Cells of about half a tile each, if a table of rows × cells stays within the budget."""
+    by_size = 2 * len(space) // space.tile_rows
     by_memory = space.memory // (_BYTES_A_TABLE_ENTRY * table_rows)
     return max(1, min(by_size, by_memory, _MOST_CELLS))
 
