@@ -1,0 +1,93 @@
+"""Triton compiles a program and CuPy launches it, so neither PyTorch nor a C compiler is needed."""
+
+import threading
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_WARPS = 8
+_STAGES = 3
+_HOPPER = 90
+# After a program's own arguments come two pointers to scratch memory, which ours never use.
+_SCRATCH = (None, None)
+_WHOLE = (int, np.integer, np.bool_)
+_TYPES = {"float16": "fp16", "float32": "fp32", "float64": "fp64", "int32": "i32", "int64": "i64"}
+
+
+class Variant(NamedTuple):
+    """One compiled version of a program."""
+
+    program: Any
+    types: tuple[str, ...]
+    constants: tuple[tuple[str, int], ...]
+
+    def build(self, capability: int) -> Any:
+        """Triton's compiled kernel. Triton keeps it on disk for later processes."""
+        import triton
+        from triton.backends.compiler import GPUTarget
+        from triton.compiler import ASTSource
+
+        constants = dict(self.constants)
+        types = self.types + ("constexpr",) * len(constants)
+        signature = dict(zip(self.program.arg_names, types, strict=True))
+        # Only operands are float16. Each has an allocation of its own, and so is aligned.
+        aligned = {
+            (place,): [["tt.divisibility", 16]]
+            for place, name in enumerate(self.types)
+            if name == "*fp16"
+        }
+        kernel = triton.compile(
+            ASTSource(self.program, signature, constants, aligned),
+            target=GPUTarget("cuda", capability, 32),
+            options={"num_warps": _WARPS, "num_stages": _STAGES, "enable_fp_fusion": False},
+        )
+        if kernel.metadata.global_scratch_size or kernel.metadata.profile_scratch_size:
+            raise RuntimeError(f"{kernel.name} needs scratch memory")
+        return kernel
+
+
+class Launcher(ABC):
+    """Runs programs on one kind of device."""
+
+    split_rows = 8  # the rows that one block turns into an operand
+
+    def __init__(self, capability: int) -> None:
+        self.capability = capability
+        # Features in a step of the product. Three stages of them must fit in shared memory.
+        self.depth = 64 if capability == _HOPPER else 32
+
+    def __call__(self, program: Any, blocks: int, *arguments: Any, **constants: int) -> None:
+        """Queue a program. Arrays are contiguous; scalars are integers or NumPy floats."""
+        values = tuple(np.int32(each) if isinstance(each, _WHOLE) else each for each in arguments)
+        types = tuple("*" * (each.ndim > 0) + _TYPES[each.dtype.name] for each in values)
+        if blocks:
+            self._run(Variant(program, types, tuple(constants.items())), blocks, values)
+
+    @abstractmethod
+    def _run(self, variant: Variant, blocks: int, arguments: tuple[Any, ...]) -> None: ...
+
+
+class CupyLauncher(Launcher):
+    """Launches on the current stream. Each device needs a launcher of its own."""
+
+    def __init__(self, capability: int) -> None:
+        super().__init__(capability)
+        self._loaded: dict[Variant, tuple[Any, Any]] = {}
+        self._loading = threading.Lock()
+
+    def _run(self, variant: Variant, blocks: int, arguments: tuple[Any, ...]) -> None:
+        with self._loading:
+            if variant not in self._loaded:
+                self._loaded[variant] = self._load(variant)
+        function, needs = self._loaded[variant]
+        function((blocks,), (32 * needs.num_warps,), arguments + _SCRATCH, shared_mem=needs.shared)
+
+    def _load(self, variant: Variant) -> tuple[Any, Any]:
+        import cupy
+
+        kernel = variant.build(self.capability)
+        module = cupy.RawModule(path=kernel.metadata_group[f"{kernel.name}.cubin"])
+        function = module.get_function(kernel.name)
+        function.max_dynamic_shared_size_bytes = kernel.metadata.shared
+        return function, kernel.metadata

@@ -1,0 +1,90 @@
+"""CuPy as an array library."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import array_api_compat.cupy
+import cupy
+import numpy as np
+from array_api_compat import is_cupy_array, is_torch_array
+
+from gpudpc.backends.arrays import Array, on_cuda, to_host
+from gpudpc.backends.cuda.selection import smallest
+from gpudpc.backends.cuda.streams import Streams
+from gpudpc.backends.library import Library
+
+_THREADS = 3  # one computes, while one reads its next blocks and one merges its results
+_UPLOAD_BYTES = 2**26
+
+
+def _shared(array: Array) -> Array:
+    """Another library's CUDA array, with no copy. DLPack orders that library's stream first."""
+    return cupy.from_dlpack(array.detach() if is_torch_array(array) else array)
+
+
+def _for_upload(array: Array) -> Array:
+    array = to_host(array)
+    return array.astype(np.float64) if array.itemsize > 8 else array  # CuPy has no long double
+
+
+class CupyLibrary(Library):
+    tile_rows = 8192
+
+    def __init__(self, device: int | None = None) -> None:
+        super().__init__("cupy", array_api_compat.cupy, cupy.cuda.Device(device))
+        self._streams = Streams(self.device)
+
+    def asarray(self, array: Array) -> Array:
+        """Host arrays travel in their own dtype through pinned memory, and nothing waits."""
+        with self.device:
+            if not on_cuda(array):
+                array = _for_upload(array)
+            elif not is_cupy_array(array):
+                # Its owner would reuse the memory of a dropped block while our stream reads it.
+                view = _shared(array)
+                array = cupy.array(view, order="C")
+                cupy.cuda.get_current_stream().synchronize()
+            block = cupy.asarray(array, order="C")
+            return block.astype(np.float32) if block.dtype.name == "bfloat16" else block
+
+    def adopt(self, array: Array) -> Array:
+        """On the device, if that leaves as much free again. If not, blocks stream."""
+        if on_cuda(array):
+            return array if is_cupy_array(array) else _shared(array)
+        array = _for_upload(array)
+        if not array.size or 2 * array.nbytes > self.free_memory():
+            return array
+        with self.device:
+            whole = cupy.empty(array.shape, array.dtype)
+            # In parts, or a strided input would be copied whole on the host first.
+            step = max(1, _UPLOAD_BYTES * len(array) // array.nbytes)
+            for start in range(0, len(array), step):
+                whole[start : start + step].set(array[start : start + step])
+        return whole
+
+    def free_memory(self) -> int:
+        pool = cupy.get_default_memory_pool()
+        with self.device:
+            free = self.device.mem_info[0] + pool.free_bytes()
+            return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
+
+    def threads(self) -> int:
+        return _THREADS
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with super().running(), self.device, self._streams.for_this_thread():
+            yield
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        from cupy.cublas import gemm
+
+        # CuPy's own product obeys CUPY_TF32 and `set_compute_type`. This one never reads them.
+        out = cupy.empty((left.shape[0], right.shape[1]), left.dtype)
+        return gemm("N", "N", left, right, out)
+
+    def smallest(self, values: Array, count: int) -> tuple[Array, Array]:
+        return smallest(cupy, values, count)
+
+    def _bits(self, rows: Array) -> Array:
+        return cupy.ascontiguousarray(rows).view(np.int32)

@@ -1,0 +1,1 @@
+"""The Triton programs. Each runs once for every block of its grid."""
