@@ -80,6 +80,13 @@ def _vote_by_row(
 ) -> None:
     named = np.empty(2 * voters.shape[1], np.int32)
     for row in range(len(voters)):
+        # Most rows lie far from any border.
+        first, dissent = label[voters[row, 0]], 0
+        for voter in voters[row]:
+            dissent |= (label[voter] ^ first) | (rival[voter] ^ first)
+        if not dissent:
+            found[:2, row], found[2:, row] = first, WHOLE
+            continue
         count = total = 0
         for place in range(voters.shape[1]):
             voter, weight = voters[row, place], weights[row, place]

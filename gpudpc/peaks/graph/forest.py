@@ -18,7 +18,7 @@ def join(size: int, first: Ints, second: Ints, marks: Ints | None = None) -> tup
     """
     up, ended = np.arange(size), np.full(len(first), -1)
     marks = np.zeros(size, np.int64) if marks is None else marks.astype(np.int64)
-    _join(first.astype(np.int64), second.astype(np.int64), marks, up, ended)
+    _join(np.asarray(first, np.int64), np.asarray(second, np.int64), marks, up, ended)
     return roots(up), ended
 
 

@@ -11,22 +11,23 @@ import numpy as np
 
 from gpudpc.backends.arrays import Bools, Floats, Ints
 from gpudpc.peaks.graph.forest import Hierarchy
-from gpudpc.peaks.graph.links import STEPS
+from gpudpc.peaks.graph.links import STEPS, Borders
 from gpudpc.peaks.graph.merges import Merges
 from gpudpc.peaks.graph.terrain import Terrain
 
 # A cluster with share p of the volume pays p × (_SHARE_PRICE × p + _ENTROPY_PRICE × log p).
 _SHARE_PRICE = 0.15
 _ENTROPY_PRICE = 0.065
-# With more rows, links are shorter and every border leaks less. Prices fall to match, as they would
-# in seven dimensions, so that the count does not grow with the sample.
-_FULL_PRICE_ROWS = 5000
-_DISCOUNT_POWER = -1 / 7
+# Those are the prices at this many rows. See `_discount`.
+_USUAL_ROWS = 5000
+_MANY_ROWS = 20_000
+_LEAST_DIMENSION = 7
+_MOST_SURCHARGE = 1.15
 # A border is a valley if its log density is this far below that of the two sides together.
 _VALLEY = 0.45
 # A border that carries less than this share of its smaller side's volume needs no valley.
 _THIN = 0.03
-# One that carries less than this parts two clusters at any level, however small one of them is.
+# A group that lets less than this share of its volume out is a cluster, however small it is.
 _SEALED = 0.01
 # The other counts offered are those that win at the most of these multiples of the price.
 _OTHER_PRICES = 2.0 ** np.linspace(-2.5, 1, 29)
@@ -42,23 +43,28 @@ class Levels:
     share: Floats  # of the volume, once merged
     kept: Floats  # the share of link weight that it brings inside
     price: Floats  # how much it adds to the price
-    leak: Floats  # the share of the smaller side's volume that crosses its border
     valley: Floats  # how far the log density on its border lies below that of the whole
+    thin: Bools  # whether few of the smaller side's links cross that border
+    sealed: Bools  # whether hardly any of them leave that side at all
 
     @classmethod
-    def of(cls, merges: Merges, volume: Floats, reach: Floats, terrain: Terrain) -> "Levels":
-        """`volume` and `reach` are each basin's sums of weight and of weight × reach."""
+    def of(cls, merges: Merges, borders: Borders, terrain: Terrain) -> "Levels":
         hierarchy = Hierarchy.of(merges.first, merges.second)
-        volumes = hierarchy.totals(volume)
-        share = volumes / volumes[-1]
+        merged = slice(hierarchy.leaves, None)
+        volume = hierarchy.totals(borders.volume)
+        share, kept = volume / volume[-1], 2 * merges.weight / volume[-1]
         price = hierarchy.change(share * (_SHARE_PRICE * share + _ENTROPY_PRICE * np.log(share)))
-        price *= max(1.0, len(terrain.rho) / _FULL_PRICE_ROWS) ** _DISCOUNT_POWER
-        usual = (hierarchy.totals(reach) / volumes)[len(volume) :]
-        border = merges.reach / np.maximum(merges.weight, 1)
-        valley = (border - usual) * terrain.dimension / STEPS
-        kept = 2 * merges.weight / volumes[-1]
-        leak = merges.weight / np.minimum(volumes[hierarchy.left], volumes[hierarchy.right])
-        return cls(merges, hierarchy, share[len(volume) :], kept, price, leak, valley)
+        price *= _discount(len(terrain.rho), terrain.dimension)
+
+        left, right = hierarchy.left, hierarchy.right
+        smaller = np.where(volume[left] < volume[right], left, right)
+        inner = hierarchy.totals(borders.totals.diagonal().real, 2 * merges.weight)
+        thin = merges.weight < _THIN * volume[smaller]
+        sealed = inner[smaller] > (1 - _SEALED) * volume[smaller]
+
+        usual = (hierarchy.totals(borders.reach) / volume)[merged]
+        valley = (merges.reach / np.maximum(merges.weight, 1) - usual) * terrain.dimension / STEPS
+        return cls(merges, hierarchy, share[merged], kept, price, valley, thin, sealed)
 
     def best(self, factor: float = 1.0) -> int:
         """How many merges give the best score, with prices multiplied by `factor`."""
@@ -69,8 +75,8 @@ class Levels:
         further = np.arange(len(self.kept)) >= made
         excess = further * self.kept * (self.valley - _VALLEY)
         within = self.hierarchy.totals(0.0, excess)[self.hierarchy.leaves :]
-        flat = (self.leak > _THIN) & (excess <= 0) & (within <= 0)
-        return (self.hierarchy.highest_above(flat | ~further) > 0) & (self.leak > _SEALED)
+        flat = ~self.thin & (excess <= 0) & (within <= 0)
+        return (self.hierarchy.highest_above(flat | ~further) > 0) & ~self.sealed
 
     def has_subtrees(self, group: Ints) -> bool:
         """Whether each group of leaves is a subtree."""
@@ -99,3 +105,13 @@ class Levels:
         wins = Counter(filter(is_supported, map(self.best, _OTHER_PRICES)))
         others = [other for other, times in wins.most_common(_OTHER_COUNTS) if times > 1]
         return leaves - np.array([made, *others])
+
+
+def _discount(rows: int, dimension: float) -> float:
+    """The factor on prices that keeps the count from growing with the sample.
+
+    With more rows, links are shorter and every border leaks less. Large samples of real data also
+    bring out finer structure, which is seldom the level that is wanted.
+    """
+    shorter = (rows / _USUAL_ROWS) ** (-1 / max(dimension, _LEAST_DIMENSION))
+    return min(shorter, _MOST_SURCHARGE) * max(1.0, rows / _MANY_ROWS) ** (-1 / 6)

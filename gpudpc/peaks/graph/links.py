@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from gpudpc.backends import scatter
-from gpudpc.backends.arrays import Array, Ints, to_host
+from gpudpc.backends.arrays import Array, Floats, Ints, to_host
 from gpudpc.backends.backend import Backend
 from gpudpc.pairs.neighbors import Neighbors
 from gpudpc.pairs.space import Space, split
@@ -32,6 +32,8 @@ class Borders:
 
     # Symmetric, basins × basins. The real part sums weights, the imaginary weight × narrow reach.
     totals: csr_array
+    volume: Floats  # each basin's sum of weights
+    reach: Floats  # and of weight × narrow reach
     # Pairs of basins, and the least reach between them at each scale. A pair may come twice.
     pairs: NDArray[np.int32]
     saddles: NDArray[np.int32]
@@ -68,7 +70,9 @@ def weigh(
     pairs, sums, saddles = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
     one_way = csr_array((sums, tuple(pairs)), shape=(basins, basins))
     del sums
-    return weights, Borders(one_way + one_way.T, pairs, saddles)
+    totals = one_way + one_way.T
+    whole = totals.sum(axis=1).astype(complex)
+    return weights, Borders(totals, whole.real.copy(), whole.imag, pairs, saddles)
 
 
 def _log_steps(xp: Any, lengths: Array) -> Array:

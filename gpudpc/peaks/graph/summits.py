@@ -24,8 +24,7 @@ def regroup(group: Ints, piece: Ints, basin: Ints, borders: Borders, terrain: Te
     resolved = terrain.resolves(np.maximum(sizes, len(basin) / len(np.unique(piece))))
     if not resolved.any():
         return group
-    crossing = np.flatnonzero(borders.pairs[0] != borders.pairs[1])
-    passes = [crossing[np.argsort(saddles[crossing], kind="stable")] for saddles in borders.saddles]
+    passes = _by_saddle(borders)
     summits = [
         _significant(_prominence(scale, basin, borders, order, terrain))
         for scale, order in enumerate(passes)
@@ -41,9 +40,24 @@ def regroup(group: Ints, piece: Ints, basin: Ints, borders: Borders, terrain: Te
     return join(size, first, second, np.asarray(marks))[0][part]
 
 
+def _by_saddle(borders: Borders) -> list[Ints]:
+    """At each scale, the pairs of different basins, from the densest saddle to the sparsest."""
+    first, second = borders.pairs
+    crossing = np.flatnonzero(first != second)
+    # Ties go to the denser basins, however the pairs were divided into blocks.
+    keys = first[crossing].astype(np.int64) << 32 | second[crossing]
+    crossing = crossing[np.argsort(keys, kind="stable")]
+    # Sorting saddle and place as one number is several times quicker than a stable sort.
+    places = np.arange(len(crossing))
+    return [
+        crossing[np.sort(saddles[crossing].astype(np.int64) << 32 | places) & (2**32 - 1)]
+        for saddles in borders.saddles
+    ]
+
+
 def _prominence(scale: int, basin: Ints, borders: Borders, order: Ints, terrain: Terrain) -> Floats:
     """How far, in standard errors, each basin's top is above the best pass to a higher one."""
-    size = borders.totals.shape[0]
+    size = len(borders.volume)
     top = np.full(size, np.inf)
     np.minimum.at(top, basin, np.log(terrain.radii[scale], dtype=float))
     by_height = np.argsort(top, kind="stable")

@@ -77,13 +77,11 @@ def basin_of(uphill: Ints, peaks: Ints) -> Ints:
 
 def _arrange(borders: Borders, gaps: Ints, basin: Ints, terrain: Terrain) -> tuple[Levels, int]:
     """The merges in their final order, and how many of them make the best partition."""
-    size = borders.totals.shape[0]
-    sums = borders.totals @ np.ones(size, np.complex64)
-    volume, reach = sums.real.astype(float), sums.imag.astype(float)
+    size = len(borders.volume)
 
     def grow(group: Ints) -> Levels:
-        merges = _spanning(agglomerate(borders.totals, volume, group), gaps, size)
-        return Levels.of(merges, volume, reach, terrain)
+        merges = _spanning(agglomerate(borders.totals, borders.volume, group), gaps, size)
+        return Levels.of(merges, borders, terrain)
 
     levels = grow(np.zeros(size, np.int64))
     first, second, made = levels.merges.first, levels.merges.second, levels.best()
@@ -94,7 +92,7 @@ def _arrange(borders: Borders, gaps: Ints, basin: Ints, terrain: Terrain) -> tup
         levels = grow(group)
     inside = group[levels.merges.first] == group[levels.merges.second]
     merges = levels.merges.take(levels.order(inside))
-    return Levels.of(merges, volume, reach, terrain), int(inside.sum())
+    return Levels.of(merges, borders, terrain), int(inside.sum())
 
 
 def _spanning(merges: Merges, gaps: Ints, size: int) -> Merges:
