@@ -17,6 +17,15 @@ from gpudpc.peaks.clusters import Peaks
 KNN_KERNEL_NEIGHBORS = 16
 
 
+def list_length(settings: Settings) -> int:
+    """How many neighbours a fit holds for each row."""
+    if settings.method == "graph":
+        from gpudpc.peaks.graph import DEFAULT_NEIGHBORS
+
+        return settings.n_neighbors or DEFAULT_NEIGHBORS
+    return (settings.n_neighbors or KNN_KERNEL_NEIGHBORS) if settings.kernel == "knn" else 0
+
+
 def find_peaks(
     space: Space, copies: Copies, settings: Settings, graph: Any
 ) -> tuple[Peaks, float | None]:

@@ -9,6 +9,7 @@ from sklearn.utils import check_array
 
 from gpudpc.backends.arrays import Array, dtype_name, to_host
 from gpudpc.errors import InputError
+from gpudpc.pairs.mapped import MappedArray
 from gpudpc.pairs.matrix import side_of
 from gpudpc.pairs.rows import ArrayRows, Rows
 from gpudpc.pairs.shortlists import MOST_ROWS
@@ -18,7 +19,7 @@ _REAL = ("float", "bfloat", "int", "uint", "bool")
 
 def as_rows(X: Any, least: int) -> Rows:
     """At least `least` rows of features. Their values are checked later, block by block."""
-    rows = X if isinstance(X, Rows) else ArrayRows(as_array(X))
+    rows = X if isinstance(X, Rows) else _rows_of(X)
     count, features = rows.shape
     if count < least or not features:
         # scikit-learn words this message, and needs only the shape to do so.
@@ -26,6 +27,16 @@ def as_rows(X: Any, least: int) -> Rows:
     if count > MOST_ROWS:
         raise InputError(f"{count:,} rows are more than the limit of {MOST_ROWS:,}")
     return rows
+
+
+def _rows_of(X: Any) -> Rows:
+    if is_dask_array(X) and X.ndim == 2 and X.dtype.kind in "biuf":
+        from gpudpc.distributed.arrays import DaskRows
+
+        return DaskRows.of(X)
+    array = as_array(X)
+    mapped = MappedArray.of(array) if isinstance(array, np.ndarray) else None
+    return ArrayRows(array) if mapped is None else mapped
 
 
 def as_distances(X: Any) -> Array:

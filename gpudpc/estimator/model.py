@@ -12,18 +12,20 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gpudpc.backends.arrays import Array, Floats, like
+from gpudpc.backends.arrays import Array, Floats, Ints, like
 from gpudpc.errors import InputError
 from gpudpc.estimator import storage
-from gpudpc.estimator.fitting import find_peaks
+from gpudpc.estimator.fitting import find_peaks, list_length
 from gpudpc.estimator.inputs import as_distances, as_rows
 from gpudpc.estimator.prediction import nearest_training_rows
+from gpudpc.estimator.resuming import resumable
 from gpudpc.estimator.running import Means
 from gpudpc.estimator.settings import Settings, checked_centers, choice_of
 from gpudpc.estimator.training import Training
 from gpudpc.features import fit_preparation
+from gpudpc.pairs.budget import check_room
 from gpudpc.pairs.distances import distance_matrix
-from gpudpc.pairs.intake import find_copies, fingerprint, inspect
+from gpudpc.pairs.intake import find_copies, inspect
 from gpudpc.pairs.neighbors.given import read_graph
 from gpudpc.pairs.rows import Rows
 from gpudpc.pairs.space import Space
@@ -140,21 +142,26 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         """
         parameters = self.get_params(deep=False)
         settings, choice = Settings.of(parameters), choice_of(parameters)
-        training = self._training_of(X)
+        training = self._training_of(X, settings)
         if neighbors is not None:
             if not settings.uses_neighbors:
                 raise InputError("neighbors serves only the graph method and the knn kernel")
             neighbors = read_graph(neighbors, len(training.geometry))
-        with Means.of(parameters).open(training.geometry) as space:
+
+        def job(space: Space, shrunk: bool) -> tuple[Space, Ints, Peaks, Partition, float | None]:
             with space.monitor.stage("check"):
                 space, hashes = inspect(space)
                 copies = find_copies(space, hashes)
             choice.check_count(len(copies.distinct))
-            peaks, recall = find_peaks(space, copies, settings, neighbors)
+            space, held = resumable(space, settings, parameters, hashes, neighbors, shrunk)
+            peaks, recall = find_peaks(space, copies, held, neighbors)
             partition = peaks.cut(choice, lambda: nullcontext(space))
             partition.halo = peaks.halo(partition, lambda: nullcontext(space))
+            return space, hashes, peaks, partition, recall
+
+        space, hashes, peaks, partition, recall = Means.of(parameters).run(training.geometry, job)
         self._check_features(X, training.features, reset=True)
-        training = training.kept(getattr(space.geometry, "largest", 1.0), fingerprint(hashes))
+        training = training.kept(space.geometry, hashes)
         self.backend_, self.recall_ = space.backend.name, recall
         self.timings_ = space.monitor.seconds
         self.annotations_: dict[str, NDArray[Any]] = {}
@@ -215,8 +222,8 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         """The distances between two lists of training rows, as a NumPy matrix."""
         check_is_fitted(self)
         numbers = np.arange(len(self._peaks.rho))
-        rows, columns = numbers[rows], numbers[columns]
-        with self._space(pairs=0) as space:
+        geometry, rows, columns = self._training.around(numbers[rows], numbers[columns])
+        with self._means().open(geometry, pairs=0, light=True) as space:
             return distance_matrix(space, rows, columns)
 
     def save(self, path: str | PathLike[str], *, rows: bool | None = None) -> None:
@@ -251,10 +258,11 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
         return tags
 
-    def _training_of(self, X: Any) -> Training:
+    def _training_of(self, X: Any, settings: Settings) -> Training:
         if self.metric == "precomputed":
             return Training(as_distances(X), self.metric)
         rows = as_rows(X, least=2)
+        check_room(len(rows), list_length(settings))
         prepares = self.scale is not None or self.pca is not None
         preparation = fit_preparation(rows, self.scale, self.pca) if prepares else None
         return Training(rows, self.metric, preparation)
@@ -280,7 +288,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
             "assignment_": partition.labels,
             "strength_": partition.strength,
             "centers_": partition.centers,
-            "cluster_centers_": training.rows(partition.centers),
+            "cluster_centers_": training.centre_rows(partition.centers),
             "rho_": peaks.rho,
             "delta_": peaks.delta,
             "parent_": peaks.parent,
@@ -299,8 +307,10 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     def _means(self) -> Means:
         return Means.of({**self.get_params(deep=False), "checkpoint": None})
 
-    def _space(self, pairs: int | None = None) -> AbstractContextManager[Space]:
-        return self._means().open(self._training.unchanged(), pairs)
+    def _space(self) -> AbstractContextManager[Space]:
+        if self.method_ == "graph":  # its cuts need a backend, and no rows
+            return self._means().open(self._training.geometry, light=True)
+        return self._means().open(self._training.unchanged())
 
     def _nearest(self, X: Any) -> tuple[Any, Floats]:
         check_is_fitted(self)
@@ -311,12 +321,19 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         return nearest_training_rows(X, self._training, self._means())
 
 
-def load(path: str | PathLike[str]) -> DensityPeaks:
-    """The model that `DensityPeaks.save` wrote. Its results are NumPy arrays."""
+def load(path: str | PathLike[str], *, rows: Any = None) -> DensityPeaks:
+    """The model that `DensityPeaks.save` wrote. Its results are NumPy arrays.
+
+    `rows` are the training rows of a model saved without them, if they have moved or lay in no file.
+    """
     saved = storage.read(Path(path))
+    training = saved.training if rows is None else saved.training.found_in(as_rows(rows, least=2))
     model = DensityPeaks(**saved.parameters)
-    vars(model).update(saved.facts, _example=None)
-    return model._show(saved.training, saved.peaks, saved.partition)
+    for name in storage.FACTS:
+        if name in saved.facts:
+            setattr(model, name, saved.facts[name])
+    model._example = None
+    return model._show(training, saved.peaks, saved.partition)
 
 
 def _example_of(X: Any) -> Array:

@@ -15,6 +15,7 @@ from gpudpc.pairs.intake import inspect
 from gpudpc.pairs.matrix import Matrix
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import Rows
+from gpudpc.pairs.space import Space
 
 
 def nearest_training_rows(X: Any, training: Training, means: Means) -> tuple[Ints, Floats]:
@@ -24,7 +25,8 @@ def nearest_training_rows(X: Any, training: Training, means: Means) -> tuple[Int
     points = training.unchanged()
     assert isinstance(points, Points)
     guests = training.prepared(as_rows(X, least=1))
-    with means.open(replace(points, guests=guests), len(points) * len(guests)) as space:
+
+    def job(space: Space, shrunk: bool) -> tuple[Ints, Floats]:
         assert isinstance(space.geometry, Points)
         checked, _ = inspect(space.of(Points(space.geometry.visitors, points.metric)))
         assert isinstance(checked.geometry, Points)
@@ -32,6 +34,8 @@ def nearest_training_rows(X: Any, training: Training, means: Means) -> tuple[Int
         with space.monitor.stage("predict"):
             both = space.of(replace(space.geometry, largest=largest))
             return closest_to_guests(both, np.random.default_rng(0))
+
+    return means.run(replace(points, guests=guests), job, len(points) * len(guests))
 
 
 def _nearest_by_distances(X: Any, size: int) -> tuple[Ints, Floats]:

@@ -1,18 +1,28 @@
 """Where a job runs: its backend, memory and executor."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from gpudpc.backends.choose import choose
+from gpudpc.backends.host import free_host_memory
+from gpudpc.estimator.placing import placed
+from gpudpc.pairs.budget import is_out_of_memory
 from gpudpc.pairs.geometry import Geometry
 from gpudpc.pairs.monitor import Monitor
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import ArrayRows, Rows
+from gpudpc.pairs.scratch import Scratch
 from gpudpc.pairs.space import Space, open_space
 
 PARAMETERS = ("backend", "memory", "client", "checkpoint", "progress")
+
+_MOST_HALVINGS = 4
+
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -29,21 +39,70 @@ class Means:
     def of(cls, given: dict[str, Any]) -> "Means":
         return cls(*(given[name] for name in PARAMETERS))
 
+    def run(
+        self, geometry: Geometry, job: Callable[[Space, bool], R], pairs: int | None = None
+    ) -> R:
+        """`job(space, shrunk)`, begun again with smaller blocks whenever memory runs out."""
+        halvings = 0
+        while True:
+            try:
+                with self.open(geometry, pairs, halvings=halvings) as space:
+                    return job(space, halvings > 0)
+            except Exception as error:
+                if not is_out_of_memory(error) or halvings == _MOST_HALVINGS:
+                    raise
+            halvings += 1
+            warnings.warn(
+                "out of memory; starting again with smaller blocks", RuntimeWarning, stacklevel=3
+            )
+
     @contextmanager
-    def open(self, geometry: Geometry, pairs: int | None = None) -> Iterator[Space]:
-        """A space for a job over this many pairs; by default, all of the geometry's."""
+    def open(
+        self,
+        geometry: Geometry,
+        pairs: int | None = None,
+        *,
+        light: bool = False,
+        halvings: int = 0,
+    ) -> Iterator[Space]:
+        """A space for a job over this many pairs; by default, all of the geometry's.
+
+        A `light` job reads few rows, so it leaves them where they lie and runs in this process.
+        """
         pairs = len(geometry) ** 2 if pairs is None else pairs
-        if isinstance(geometry, Points):
-            array = geometry.rows.array if isinstance(geometry.rows, ArrayRows) else None
-            backend = choose(self.backend, pairs, geometry.width, array)
-            geometry = replace(geometry, rows=_placed(geometry.rows, backend))
-        else:
-            backend = choose(self.backend, pairs, 0)
-        with open_space(geometry, backend, self.memory, Monitor(self.progress)) as space:
-            yield space
+        points = geometry if isinstance(geometry, Points) else None
+        array = points.rows.array if points and isinstance(points.rows, ArrayRows) else None
+        # The workers may have devices that this machine lacks.
+        request = "auto" if self.client is not None and self.backend == "cupy" else self.backend
+        backend = choose(request, pairs, points.width if points else 0, array)
+        with ExitStack() as stack:
+            monitor = Monitor(self.progress)
+            space = stack.enter_context(open_space(geometry, backend, self.memory, monitor))
+            if points is None or light:
+                yield _shrunk(space, halvings)
+                return
+            # On a device the default budget is the device's, but tables lie on the host.
+            host = space.memory
+            if self.memory is None and backend.name != "numpy":
+                host = free_host_memory() // 2
+            place: Callable[[Rows], Rows]
+            if self.client is None:
+                scratch = stack.enter_context(closing(Scratch()))
+                budgets = {"budget": space.memory >> 2 * halvings, "host_budget": host >> halvings}
+                place = partial(placed, backend=backend, scratch=scratch, **budgets)
+            else:
+                from gpudpc.distributed.cluster import Cluster
+
+                cluster = Cluster(self.client, self.backend, self.memory, pairs, points.width)
+                place = stack.enter_context(cluster).spread
+                space = replace(space, executor=cluster.executor, tile_rows=cluster.tile_rows)
+            guests = None if points.guests is None else place(points.guests)
+            space = replace(space, memory=min(space.memory, host))
+            yield _shrunk(space, halvings).of(
+                replace(points, rows=place(points.rows), guests=guests)
+            )
 
 
-def _placed(rows: Rows, backend: Any) -> Rows:
-    if not rows.in_memory:
-        rows = ArrayRows(rows.take(slice(0, len(rows))))
-    return ArrayRows(backend.library.adopt(rows.array)) if isinstance(rows, ArrayRows) else rows
+def _shrunk(space: Space, halvings: int) -> Space:
+    side = max(1, space.tile_rows >> halvings)
+    return replace(space, memory=space.memory >> 2 * halvings, tile_rows=side)

@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import IO, Any, get_args, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from gpudpc.atomic import replacing
 from gpudpc.backends.arrays import to_host
 from gpudpc.errors import InputError
 from gpudpc.estimator import running
+from gpudpc.estimator.elsewhere import RowsElsewhere, file_kinds
 from gpudpc.estimator.training import Training
 from gpudpc.pairs.rows import ArrayRows, Rows
 from gpudpc.peaks.classic.method import ClassicPeaks
@@ -23,7 +24,7 @@ FORMAT = "gpudpc model"
 VERSION = 1
 FACTS = ("backend_", "recall_", "timings_", "annotations_", "n_features_in_", "feature_names_in_")
 
-Arrays = dict[str, NDArray[Any]]
+Arrays = dict[str, NDArray[Any] | Rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +37,31 @@ class Saved:
 
 
 def write(path: Path, saved: Saved, rows: bool | None) -> None:
-    saved.training.unchanged()
+    training = saved.training.to_save(rows, saved.partition.centers)
     # How it was computed is no concern of the machine that opens it.
     parameters = {k: v for k, v in saved.parameters.items() if k not in running.PARAMETERS}
     if isinstance(parameters["random_state"], np.random.RandomState | np.random.Generator):
         parameters["random_state"] = None
     arrays: Arrays = {}
-    contents = {**vars(saved), "parameters": parameters}
+    contents = {**vars(saved), "parameters": parameters, "training": training}
     header = {"format": FORMAT, "version": VERSION, **_encode(contents, "", arrays)["dict"]}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    with replacing(path) as draft, draft.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                _write_array(member, array)
+
+
+def _write_array(member: IO[bytes], array: NDArray[Any] | Rows) -> None:
+    """As `np.savez` does, but rows go a piece at a time, wherever they lie."""
+    if not isinstance(array, Rows):
+        np.lib.format.write_array(member, array, allow_pickle=False)
+        return
+    dtype = array.host_dtype
+    header = {"descr": dtype.str, "fortran_order": False, "shape": tuple(map(int, array.shape))}
+    np.lib.format.write_array_header_1_0(member, header)
+    for piece in array.pieces(np.arange(len(array))):
+        member.write(piece.astype(dtype, copy=False).tobytes())
 
 
 def read(path: Path) -> Saved:
@@ -93,8 +108,13 @@ def _read(path: Path, archive: Any) -> Saved:
 
 def _encode(value: Any, name: str, arrays: Arrays) -> Any:
     """JSON for a value, with its arrays put in `arrays` under names that show their place."""
-    if isinstance(value, Rows):
-        return {"rows": _encode(to_host(value.take(slice(0, len(value)))), name, arrays)}
+    if name == "training.data" and isinstance(value, Rows) and not isinstance(value, RowsElsewhere):
+        arrays[name] = value
+        return {"rows": {"array": name}}
+    if isinstance(value, Path):
+        return {"path": str(value.absolute())}
+    if isinstance(value, np.dtype):
+        return {"dtype": value.str}
     if is_dataclass(value):
         parts = {field.name: getattr(value, field.name) for field in fields(value)}
         return {"record": type(value).__name__, **_encode(parts, name, arrays)}
@@ -121,10 +141,24 @@ def _decode(value: Any, archive: Any) -> Any:
         return value
     if "array" in value:
         return archive[value["array"]]
+    if "path" in value:
+        return Path(value["path"])
+    if "dtype" in value:
+        return np.dtype(value["dtype"])
     if "rows" in value:
         return ArrayRows(_decode(value["rows"], archive))
     parts = {name: _decode(part, archive) for name, part in value["dict"].items()}
-    return _records()[value["record"]](**parts) if "record" in value else parts
+    if "record" not in value:
+        return parts
+    record = (_records().get(value["record"]) or _file_records()[value["record"]])(**parts)
+    # Anything else would read a file's bytes as Python objects.
+    if isinstance(record, Rows) and record.dtype.kind not in "biuf":
+        raise ValueError("its rows are not numbers")
+    return record
+
+
+def _file_records() -> dict[str, Any]:
+    return {kind.__name__: kind for kind in file_kinds()}
 
 
 def _records() -> dict[str, Any]:
@@ -132,7 +166,7 @@ def _records() -> dict[str, Any]:
     from gpudpc.peaks.linked import LinkedPeaks
 
     known: dict[str, Any] = {}
-    waiting: list[Any] = [Training, ClassicPeaks, LinkedPeaks, Partition]
+    waiting: list[Any] = [Training, RowsElsewhere, ClassicPeaks, LinkedPeaks, Partition]
     while waiting:
         kind = waiting.pop()
         waiting += get_args(kind)

@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Ints, to_host
 from gpudpc.errors import InputError
+from gpudpc.estimator.elsewhere import RowsElsewhere, file_kinds, fingerprint_of
+from gpudpc.estimator.placing import is_far, loaded, scattered
 from gpudpc.features import Preparation
 from gpudpc.pairs.geometry import Geometry
+from gpudpc.pairs.intake import fingerprint
 from gpudpc.pairs.matrix import Matrix
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import ArrayRows, Rows
 
 # A smaller array is copied, so that the user may go on changing theirs.
 _MOST_BYTES_COPIED = 2**25
+_MOST_BYTES_GATHERED = 2**28
 _SPOT_CHECKS = 256
 
 
@@ -26,8 +30,11 @@ class Training:
     metric: str
     preparation: Preparation | None = None
     largest: float = 1.0
-    fingerprint: str = ""  # of every value
+    fingerprint: str = ""  # of every value as it was given; empty if that has not been needed
     spots: NDArray[Any] | None = None  # a few of the values, to notice changes cheaply
+    origin: Rows | None = None  # the files that `data` is a copy of
+    out_of_core: bool = False  # whether the fit never held all the rows
+    centres: tuple[Ints, NDArray[Any]] | None = None  # numbers and rows, where `data` is elsewhere
 
     def prepared(self, rows: Rows) -> Rows:
         """Any rows, after the scaling and projection that the training rows had."""
@@ -40,41 +47,112 @@ class Training:
     @cached_property
     def geometry(self) -> Geometry:
         if isinstance(self.data, Rows):
-            return Points(self.prepared(self.data), self.metric, self.largest)
+            return Points(self.prepared(_found(self.data)), self.metric, self.largest)
         return Matrix(self.data)
 
     @property
     def features(self) -> int:
         return self.data.shape[1] if isinstance(self.data, Rows) else len(self.geometry)
 
+    def centre_rows(self, centers: Ints) -> NDArray[Any]:
+        if self.centres is not None and np.array_equal(centers, self.centres[0]):
+            return self.centres[1]
+        return self.rows(centers)
+
     def rows(self, index: Ints) -> NDArray[Any]:
         """These rows of the input, as they were given."""
         if isinstance(self.data, Rows):
-            return to_host(self.data.take(index))
+            return scattered(self.data, index)
         return Matrix(self.data).block(index, slice(0, len(self.geometry)))
 
-    def kept(self, largest: float, fingerprint: str) -> "Training":
+    def kept(self, fitted: Geometry, hashes: Ints) -> "Training":
         """The input as a fitted model holds it: copied if small, and otherwise watched."""
-        array = self.data.array if isinstance(self.data, ArrayRows) else self.data
-        data = self.data
-        if not isinstance(array, Rows) and np.prod(array.shape) * 4 <= _MOST_BYTES_COPIED:
-            array = np.array(to_host(array), order="C")
-            data = ArrayRows(array) if isinstance(self.data, Rows) else array
-        return replace(
-            self, data=data, largest=largest, fingerprint=fingerprint, spots=self._spots()
-        )
+        data, origin = self.data, None
+        far = isinstance(data, Rows) and not data.in_memory
+        out_of_core = far and isinstance(fitted, Points) and is_far(fitted.rows)
+        if np.prod(data.shape) * 4 <= _MOST_BYTES_COPIED and not out_of_core:
+            if isinstance(data, Rows):
+                origin = data if far and getattr(data, "paths", ()) else None
+                array = data.array if isinstance(data, ArrayRows) else loaded(data).array
+                data = ArrayRows(np.array(to_host(array), order="C"))
+            else:
+                data = np.array(data, order="C")
+        # The fit's own hashes are of the prepared rows.
+        digest = fingerprint(hashes) if self.preparation is None else ""
+        if not digest and isinstance(data, Rows) and not data.in_memory:
+            digest = fingerprint_of(data) or ""
+        kept = replace(self, data=data, origin=origin, out_of_core=out_of_core, fingerprint=digest)
+        return replace(kept, largest=getattr(fitted, "largest", 1.0), spots=kept._spots())
 
     def unchanged(self) -> Geometry:
-        """The geometry, if a look at a few rows shows the values that were fitted."""
+        """The geometry, if the values are those that were fitted.
+
+        Rows that a model file did not hold are checked whole, once. Otherwise a few will do.
+        """
+        self._check_spots()
+        if isinstance(self.data, RowsElsewhere) and not self._matches_whole:
+            raise changed_error()
+        return self.geometry
+
+    def around(self, rows: Ints, columns: Ints) -> tuple[Geometry, Ints, Ints]:
+        """A geometry in which these rows are cheap to read, and their places in it."""
+        self._check_spots()
+        geometry = self.geometry
+        if isinstance(geometry, Points) and is_far(geometry.rows):
+            wanted, places = np.unique(np.r_[rows, columns], return_inverse=True)
+            if 0 < len(wanted) * geometry.rows.row_bytes <= _MOST_BYTES_GATHERED:
+                near = ArrayRows(scattered(geometry.rows, wanted))
+                return replace(geometry, rows=near), places[: len(rows)], places[len(rows) :]
+        return geometry, rows, columns
+
+    def to_save(self, rows: bool | None, centers: Ints) -> "Training":
+        """What a model file holds: the rows themselves, or where they lie."""
+        data = self.data
+        if rows is None:
+            rows = not self.out_of_core
+        if rows:
+            self.unchanged()
+            found = _found(data) if isinstance(data, Rows) else data
+            return replace(self, data=found, origin=None, out_of_core=False, centres=None)
+        if not isinstance(data, Rows):
+            raise InputError("a model of precomputed distances cannot be saved without them")
+        if not isinstance(data, RowsElsewhere):
+            self._check_spots()
+        source = _found(data) if self.origin is None else self.origin
+        in_files = type(source) in file_kinds() and getattr(source, "paths", ())
+        return replace(
+            self,
+            data=RowsElsewhere(data.shape, data.host_dtype.str, source if in_files else None),
+            fingerprint=self.fingerprint or fingerprint_of(data) or "",
+            origin=None,
+            out_of_core=True,
+            centres=(centers, self.centre_rows(centers)),
+        )
+
+    def found_in(self, rows: Rows) -> "Training":
+        """The same input, at another place."""
+        if not isinstance(self.data, RowsElsewhere):
+            raise InputError("this model file holds its own training rows; load it without rows=")
+        return replace(self, data=self.data.at(rows))
+
+    @cached_property
+    def _matches_whole(self) -> bool:
+        assert isinstance(self.data, Rows)
+        return fingerprint_of(_found(self.data)) == self.fingerprint
+
+    def _check_spots(self) -> None:
         assert self.spots is not None
         if not np.array_equal(self._spots(), self.spots):
             raise changed_error()
-        return self.geometry
 
     def _spots(self) -> NDArray[Any]:
         size = len(self.data) if isinstance(self.data, Rows) else len(self.geometry)
         rows = self.rows(np.unique(np.linspace(0, size - 1, _SPOT_CHECKS).astype(np.int64)))
         return rows[:, :: 1 + rows.shape[1] // 16].copy()
+
+
+def _found(rows: Rows) -> Rows:
+    return rows.location if isinstance(rows, RowsElsewhere) and rows.location is not None else rows
 
 
 def changed_error() -> InputError:

@@ -4,6 +4,7 @@ import math
 import re
 from numbers import Real
 
+from gpudpc.backends.host import free_host_memory
 from gpudpc.errors import InputError
 
 _UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
@@ -12,6 +13,10 @@ _SMALLEST_TILE = 8
 # What one thread may hold at once, in float64: temporaries of a tile, and of its two blocks.
 _BYTES_A_PAIR = 40
 _BYTES_A_COORDINATE = 64
+# What a fit holds on the host at its peak, however small the budget.
+BYTES_A_ROW = 200
+BYTES_A_NEIGHBOR = 24
+_NEVER_REFUSED = 16 << 20
 
 
 def parse_memory(memory: float | str) -> int:
@@ -45,3 +50,19 @@ def tile_rows(budget: int, preferred: int, features: int, threads: int) -> int:
             f"this job needs at least {format_memory(1.01 * needed)}"
         )
     return min(preferred, int(side))
+
+
+def check_room(rows: int, neighbors: int) -> None:
+    """Refuse a fit whose arrays for every row, which cannot be streamed, would not fit the host."""
+    needed = rows * (BYTES_A_ROW + BYTES_A_NEIGHBOR * min(neighbors, rows - 1))
+    if needed > _NEVER_REFUSED and needed > (free := free_host_memory()):
+        what = "results and neighbour lists" if neighbors else "results"
+        raise InputError(
+            f"this job needs about {format_memory(needed)} of memory for the {what} of "
+            f"{rows:,} rows, and {format_memory(free)} is free"
+        )
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """CuPy's error is a MemoryError; PyTorch's has only a name in common with it."""
+    return isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"

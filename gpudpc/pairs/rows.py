@@ -64,7 +64,9 @@ class Rows(ABC):
     @property
     def host_dtype(self) -> np.dtype[Any]:
         """The dtype of these rows in NumPy, which has no bfloat16."""
-        return np.dtype(dtype_name(self.dtype).replace("bfloat16", "float32"))
+        dtype = self.dtype
+        name = np.dtype(dtype).name if isinstance(dtype, type) else dtype_name(dtype)
+        return np.dtype(name.replace("bfloat16", "float32"))
 
     @property
     def row_bytes(self) -> int:

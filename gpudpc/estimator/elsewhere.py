@@ -1,0 +1,74 @@
+"""Training rows that a model file does not hold."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gpudpc.backends.arrays import Array, to_host
+from gpudpc.backends.choose import choose
+from gpudpc.errors import InputError
+from gpudpc.pairs.intake import fingerprint
+from gpudpc.pairs.points import Points
+from gpudpc.pairs.rows import ArrayRows, Index, Rows
+
+_ADVICE = "give them with gpudpc.load(path, rows=X)"
+
+
+@dataclass(frozen=True, eq=False)
+class RowsElsewhere(Rows):
+    """They are looked for only when they are needed."""
+
+    size: tuple[int, int]
+    stored_dtype: str
+    location: Rows | None  # None for rows that were in no file
+
+    in_memory = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size[0], self.size[1]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.stored_dtype)
+
+    def take(self, index: Index) -> Array:
+        if self.location is None:
+            raise InputError(f"the model was saved without its training rows; {_ADVICE}")
+        try:
+            return self.location.take(index)
+        except (OSError, ValueError, TypeError, LookupError) as error:
+            where = "".join(f" in {path}" for path in getattr(self.location, "paths", ())[:1])
+            raise InputError(
+                f"the training rows{where} cannot be read ({error}); if they have moved, {_ADVICE}"
+            ) from error
+
+    def at(self, rows: Rows) -> "RowsElsewhere":
+        if (rows.shape, rows.host_dtype) != (self.shape, self.host_dtype):
+            raise InputError(
+                f"the model was fitted on {self.host_dtype} rows of shape {self.shape}; "
+                f"these are {rows.host_dtype} of shape {rows.shape}"
+            )
+        return replace(self, location=rows)
+
+
+def file_kinds() -> list[Any]:
+    """The rows that are a place in files and nothing more, so that a model file can name them."""
+    from gpudpc.files.arrow import ParquetRows
+    from gpudpc.files.lazy import MappedRows, ShardedRows
+    from gpudpc.pairs.mapped import MappedArray
+
+    return [MappedArray, MappedRows, ParquetRows, ShardedRows]
+
+
+def fingerprint_of(rows: Rows) -> str | None:
+    """The fingerprint of rows as they lie, from one pass. None if a fit would refuse them."""
+    backend, hashes = choose("numpy", 0, 0), []
+    for piece in rows.pieces(np.arange(len(rows))):
+        points = Points(ArrayRows(to_host(piece)), "euclidean")
+        try:
+            hashes.append(points.inspect(backend, slice(0, len(piece))).hashes)
+        except InputError:
+            return None
+    return fingerprint(np.concatenate(hashes))

@@ -1,0 +1,63 @@
+"""Where one process keeps a job's rows: on the device, in host memory, or on disk."""
+
+from typing import Any
+
+import numpy as np
+from array_api_compat import is_numpy_array
+from numpy.typing import NDArray
+
+from gpudpc.backends.arrays import Ints, to_host
+from gpudpc.backends.backend import Backend
+from gpudpc.estimator.elsewhere import RowsElsewhere
+from gpudpc.features.preparation import PreparedRows
+from gpudpc.pairs.mapped import MappedArray
+from gpudpc.pairs.rows import ArrayRows, Rows
+from gpudpc.pairs.scratch import Scratch
+from gpudpc.pairs.streaming import StreamedRows, batches, by_spans
+
+# The rest of the budget is for tiles and tables.
+_MOST_LOADED_SHARE = 0.6
+
+
+def is_far(rows: Rows) -> bool:
+    """Whether the rows come from a file or a Dask array."""
+    return not (rows.source if isinstance(rows, PreparedRows) else rows).in_memory
+
+
+def placed(rows: Rows, backend: Backend, budget: int, host_budget: int, scratch: Scratch) -> Rows:
+    """The rows as near to the backend as the budgets allow."""
+    if is_far(rows):
+        if rows.nbytes > _MOST_LOADED_SHARE * host_budget:
+            streamed = StreamedRows(rows, scratch, host_budget)
+            return streamed if _is_plain(rows) else streamed.staged()
+        rows = loaded(rows)
+    if not isinstance(rows, ArrayRows):
+        return rows
+    if is_numpy_array(rows.array) and rows.array.nbytes > _MOST_LOADED_SHARE * budget:
+        return rows  # each block goes to the device when it is needed
+    return ArrayRows(backend.library.adopt(rows.array))
+
+
+def loaded(rows: Rows) -> ArrayRows:
+    if isinstance(rows, MappedArray):
+        return ArrayRows(rows.array)
+    return ArrayRows(next(batches(rows, np.arange(len(rows)), len(rows))))
+
+
+def scattered(rows: Rows, index: Ints) -> NDArray[Any]:
+    """A few rows from anywhere, on the host."""
+    source = rows.location if isinstance(rows, RowsElsewhere) else rows
+    if source is not None and not source.in_memory and _is_plain(source):
+        return by_spans(rows, index)
+    return to_host(rows.take(index))
+
+
+def _is_plain(rows: Rows) -> bool:
+    """Whether a run of rows is a run of bytes, with nothing to decode or compute."""
+    if isinstance(rows, MappedArray):
+        return abs(rows.strides[1]) == rows.dtype.itemsize
+    from gpudpc.files.lazy import MappedRows, ShardedRows
+
+    if isinstance(rows, ShardedRows):
+        return all(map(_is_plain, rows.shards))
+    return isinstance(rows, MappedRows) and rows.order == "C"
