@@ -148,3 +148,9 @@ def test_what_the_estimator_refuses_is_one_message(gpudpc, content, options, cau
     message = gpudpc(f"cluster bad.npy -o out {options}", 2)
     assert re.match(rf"gpudpc: error: bad\.npy: .*{cause}", message)
     assert not Path("out").exists()
+
+
+def test_local_workers_give_the_same_labels(gpudpc, table, columns):
+    pytest.importorskip("distributed")
+    gpudpc("cluster points.csv -o out -k 3 --workers 1 --no-report")
+    assert columns("out/labels.csv")["label"] == table.labels

@@ -34,3 +34,9 @@ def test_text_ids_and_labels_are_not_features(frame):
 def test_a_stray_word_does_not_drop_a_feature(frame):
     with pytest.raises(InputError, match=r"column 'b' holds numbers as text.* row 29 is 'oops'"):
         DensityPeaks().fit(frame({"a": X[:, 0], "b": [*map(str, X[:29, 1]), "oops"]}))
+
+
+def test_predict_takes_the_same_frame(frame):
+    data = frame({"text": WORDS, "year": list(range(30)), "embedding": X.tolist()})
+    model = DensityPeaks(2, method="classic").fit(data)
+    np.testing.assert_array_equal(model.predict(data), model.labels_)
