@@ -49,8 +49,8 @@ def vote(backend: Backend, voters: Array, weights: Array, given: Leanings, label
     label, rival = (xp.take_along_axis(names, slot, axis=1)[:, 0] for slot in (first, second))
     share = WHOLE * most // (most + next_most)
     support = most // xp.sum(weights, axis=1, dtype=xp.int64)
-    found = (label, xp.where(next_most > 0, rival, label), share, support)
-    return Leanings(*(xp.astype(part, xp.int32) for part in found))
+    rival = xp.where(next_most > 0, rival, label)
+    return Leanings(*(xp.astype(part, xp.int32) for part in (label, rival, share, support)))
 
 
 def _tally(backend: Backend, named: Array, votes: Array, labels: int) -> tuple[Array, Array]:

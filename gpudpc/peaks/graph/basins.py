@@ -1,6 +1,7 @@
 """The links by which rows climb to denser rows."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Floats, Ints, to_host
 from gpudpc.pairs.neighbors import Neighbors
@@ -12,7 +13,7 @@ from gpudpc.peaks.parents import nearest_denser
 _TIES = np.array([2, 1])
 
 
-def climb(indices: Ints, rank: Ints) -> Ints:
+def climb(indices: NDArray[np.int32], rank: Ints) -> Ints:
     """The denser row that each row is most strongly tied to, in either direction; -1 for a peak."""
     size = len(rank)
     near = np.ascontiguousarray(indices[:, : len(_TIES)].T, dtype=np.int64)

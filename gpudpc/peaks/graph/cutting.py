@@ -76,7 +76,10 @@ def _densest_peaks(tree: PeakTree, made: Bools | slice) -> Ints:
 def _leaders(tree: PeakTree, basin: Ints, centers: Ints) -> Ints:
     """The centre that each leaf goes with, when no merge may bring two centres together."""
     leaves = len(tree.peaks)
-    cluster = join(leaves, *tree.bridges, np.isin(np.arange(leaves), basin[centers]))[0]
+    first, second = tree.bridges
+    cluster = join(leaves, first, second, np.bincount(basin[centers], minlength=leaves).clip(0, 1))[
+        0
+    ]
     centers = centers[density_order(tree.rho[centers])]
     names, densest = np.unique(cluster[basin[centers]], return_index=True)
     return centers[densest][np.searchsorted(names, cluster)]

@@ -30,7 +30,7 @@ _THIN = 0.03
 # A group that lets less than this share of its volume out is a cluster, however small it is.
 _SEALED = 0.01
 # The other counts offered are those that win at the most of these multiples of the price.
-_OTHER_PRICES = 2.0 ** np.linspace(-2.5, 1, 29)
+_OTHER_PRICES = np.linspace(0.15, 1.4, 40) ** 2
 _OTHER_COUNTS = 4
 
 

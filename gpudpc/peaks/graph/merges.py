@@ -17,7 +17,8 @@ class Merges(NamedTuple):
     cost: Floats  # smaller volume² × larger volume / weight; a volume is the weight of all links
 
     def take(self, index: Ints | Bools) -> "Merges":
-        return Merges(*(field[index] for field in self))
+        fields: list[Any] = [field[index] for field in self]
+        return Merges(*fields)
 
 
 def agglomerate(totals: csr_array, volume: Floats, group: Ints) -> Merges:

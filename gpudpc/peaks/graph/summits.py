@@ -7,9 +7,11 @@ from gpudpc.peaks.graph.forest import join
 from gpudpc.peaks.graph.links import STEPS, Borders
 from gpudpc.peaks.graph.terrain import Terrain
 
-# Among N peaks of random rows, the r-th most prominent stays under _BAR + _TAIL × log(N / r)
-# standard errors.
-_BAR = 4.7
+# Among peaks of random rows, the most prominent share q reaches no further than
+# bar - _TAIL × (q + log q) standard errors. The bar is _BAR + _DETOUR / dimension, as there are
+# more ways round a chance dip in more dimensions.
+_BAR = 4.0
+_DETOUR = 3.0
 _TAIL = 0.8
 
 
@@ -26,7 +28,7 @@ def regroup(group: Ints, piece: Ints, basin: Ints, borders: Borders, terrain: Te
         return group
     passes = _by_saddle(borders)
     summits = [
-        _significant(_prominence(scale, basin, borders, order, terrain))
+        _significant(_prominence(scale, basin, borders, order, terrain), terrain.dimension)
         for scale, order in enumerate(passes)
     ]
     several = np.max([np.bincount(piece, found, size) for found in summits], axis=0) > 1
@@ -69,8 +71,9 @@ def _prominence(scale: int, basin: Ints, borders: Borders, order: Ints, terrain:
     return (saddle - top - 1 / STEPS) * np.sqrt(terrain.scales[scale]) / terrain.noise
 
 
-def _significant(prominence: Floats) -> Bools:
+def _significant(prominence: Floats, dimension: float) -> Bools:
     """A step-up test: the more peaks are plainly real, the lower the bar for the next."""
     ranked = -np.sort(-prominence[prominence > 0])
-    passed = ranked > _BAR + _TAIL * np.log(len(ranked) / np.arange(1, len(ranked) + 1))
+    share = np.arange(1, len(ranked) + 1) / len(ranked)
+    passed = ranked > _BAR + _DETOUR / max(dimension, 2) - _TAIL * (share + np.log(share))
     return prominence >= ranked[passed][-1]

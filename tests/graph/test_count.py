@@ -1,0 +1,120 @@
+"""The clusters that the graph method finds with no help."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_circles, make_moons
+from sklearn.metrics import adjusted_rand_score
+
+from bench.datasets import EMBEDDINGS, SHAPES, load
+from gpudpc import DensityPeaks
+from gpudpc.samples import blobs
+
+
+def fit(X, **settings):
+    return DensityPeaks(method="graph", **settings).fit(X)
+
+
+def apart(sizes, dimensions, seed=0):
+    """Unit Gaussians of up to 16 dimensions, on a grid with steps of 14."""
+    rng = np.random.default_rng(seed)
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    latent = rng.normal(size=(len(y), min(dimensions, 16)))
+    latent[:, :2] += 14 * np.column_stack(np.divmod(y, 20))
+    return latent @ np.linalg.qr(rng.normal(size=(dimensions, latent.shape[1])))[0].T, y
+
+
+@pytest.mark.parametrize("kind", ["normal", "uniform"])
+@pytest.mark.parametrize("shape", [(n, d) for n in (40, 300, 3000) for d in (1, 2, 3, 5, 10, 100)])
+def test_no_structure_is_one_cluster(kind, shape):
+    X = getattr(np.random.default_rng(0), kind)(size=shape)
+    assert fit(X).supported_counts_ == [1]
+
+
+@pytest.mark.parametrize("shape", [(60_000, 1), (40_000, 2), (20_000, 16)])
+def test_a_large_gaussian_is_one_cluster(shape):
+    assert fit(np.random.default_rng(0).normal(size=shape).astype(np.float32)).n_clusters_ == 1
+
+
+def test_a_lattice_and_a_stretched_gaussian_are_one_cluster():
+    assert fit(np.mgrid[:30, :30].reshape(2, -1).T).n_clusters_ == 1
+    assert fit(np.random.default_rng(0).normal(size=(3000, 50)) / np.arange(1, 51)).n_clusters_ == 1
+
+
+@pytest.mark.parametrize("dimensions", [2, 5, 384])
+@pytest.mark.parametrize(
+    "sizes",
+    [[17] * 3, [1000] * 3, [20] * 400, [2000, 200, 20]],
+    ids=["few", "large", "400", "100:1"],
+)
+def test_separate_blobs(sizes, dimensions):
+    X, y = apart(sizes, dimensions)
+    model = fit(X.astype(np.float32))
+    assert model.n_clusters_ == len(sizes)
+    assert adjusted_rand_score(y, model.labels_) > 0.99
+
+
+@pytest.mark.parametrize("rows", [400, 2000, 20_000])
+def test_moons_and_circles(rows):
+    for X, y in (
+        make_moons(rows, noise=0.06, random_state=0),
+        make_circles(rows, noise=0.04, factor=0.5, random_state=0),
+    ):
+        assert adjusted_rand_score(y, fit(X).labels_) > 0.99
+
+
+@pytest.mark.parametrize("rows", [2000, 16_000])
+def test_the_count_of_touching_blobs_does_not_grow_with_the_rows(rows):
+    y = np.arange(rows) % 6
+    X = np.random.default_rng(0).normal(size=(rows, 12)) + 3.7 * np.eye(12)[y]
+    assert fit(X.astype(np.float32)).n_clusters_ == 6
+
+
+def test_both_levels_of_nested_clusters_are_offered():
+    rng = np.random.default_rng(0)
+    y = np.arange(2400) % 12
+    X = rng.normal(size=(2400, 16)) + 4.2 * np.eye(16)[y] + 9 * np.eye(16)[12 + y % 3]
+    model = fit(X)
+    assert model.supported_counts_[0] == 12
+    assert 3 in model.supported_counts_
+    assert adjusted_rand_score(y % 3, model.recut(3).labels_) == 1
+
+
+@pytest.mark.parametrize(("least", "count"), [(20, 4), (21, 3), (121, 2), (10_000, 1)])
+def test_min_cluster_size(least, count):
+    X, _ = apart([400, 300, 100, 20], 2)
+    model = fit(X, min_cluster_size=least)
+    assert model.n_clusters_ == model.supported_counts_[0] == count
+
+
+@pytest.mark.parametrize("least", [5, 40, 90, 300])
+def test_no_cluster_ends_under_the_least_size(least):
+    model = fit(blobs(1500, 16, clusters=30, spread=2)[0], min_cluster_size=least)
+    assert 1 < model.n_clusters_ == model.supported_counts_[0]
+    assert np.bincount(model.labels_).min() >= least
+
+
+def test_copies_count_towards_a_clusters_size():
+    X, y = apart([300, 20], 2)
+    assert fit(X, min_cluster_size=50).n_clusters_ == 1
+    assert fit(np.repeat(X, 1 + 2 * y, axis=0), min_cluster_size=50).n_clusters_ == 2
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_shapes(shared, name):
+    X, y = load(name, shared)
+    assert adjusted_rand_score(y, fit(X).labels_) >= 0.9
+
+
+def test_real_embeddings(shared):
+    scores = []
+    for name in EMBEDDINGS:
+        try:
+            X, y = load(name, shared)
+        except FileNotFoundError as error:
+            pytest.skip(f"{error.filename} is missing")
+        model = fit(X)
+        cuts = model.recut(int(y.max()) + 1), model
+        scores.append([adjusted_rand_score(y, found.labels_) for found in cuts])
+    given, unaided = np.mean(scores, axis=0)
+    assert given >= 0.68
+    assert unaided >= 0.64
