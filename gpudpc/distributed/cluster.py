@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from distributed import Client, wait
+from distributed import wait
 from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Ints, to_host
@@ -36,10 +36,6 @@ class Cluster:
     def __init__(
         self, client: Any, backend: Any, memory: float | str | None, pairs: int, features: int
     ) -> None:
-        if not isinstance(client, Client):
-            raise InputError(f"client must be a dask.distributed.Client; got {client!r}")
-        if client.status != "running":
-            raise InputError("the Dask client is closed; set_params(client=None) computes here")
         self.name = f"gpudpc_{uuid.uuid4().hex}"
         self.executor = DaskExecutor(client, self.name, self.repair)
         self._client = client

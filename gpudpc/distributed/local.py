@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
@@ -49,6 +50,14 @@ def connect(
         yield client
 
 
+def check_client(client: Any) -> None:
+    # Whoever has a client has imported Dask.
+    if not isinstance(client, getattr(sys.modules.get("distributed"), "Client", ())):
+        raise InputError(f"client must be a dask.distributed.Client; got {client!r}")
+    if client.status != "running":
+        raise InputError("the Dask client is closed; after set_params(client=None), work is local")
+
+
 def visible_devices(devices: str | Sequence[int]) -> list[str]:
     """Each worker's CUDA_VISIBLE_DEVICES. Numbers count the GPUs that this process can see."""
     if missing := cuda.why_missing():
@@ -94,7 +103,7 @@ def _local_cluster(visible: list[str]) -> Iterator[Any]:
 
 @contextmanager
 def _nanny_settings_undone() -> Iterator[None]:
-    """A nanny sets its worker's thread limits in the process that starts it, which is the user's."""
+    """A nanny sets its worker's thread limits in the user's own process."""
     import dask
 
     names = dask.config.get("distributed.nanny.pre-spawn-environ")

@@ -324,7 +324,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
 def load(path: str | PathLike[str], *, rows: Any = None) -> DensityPeaks:
     """The model that `DensityPeaks.save` wrote. Its results are NumPy arrays.
 
-    `rows` are the training rows of a model saved without them, if they have moved or lay in no file.
+    `rows` gives a model saved without its rows those that have moved, or that lay in no file.
     """
     saved = storage.read(Path(path))
     training = saved.training if rows is None else saved.training.found_in(as_rows(rows, least=2))

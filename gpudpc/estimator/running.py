@@ -91,6 +91,9 @@ class Means:
                 budgets = {"budget": space.memory >> 2 * halvings, "host_budget": host >> halvings}
                 place = partial(placed, backend=backend, scratch=scratch, **budgets)
             else:
+                from gpudpc.distributed import check_client
+
+                check_client(self.client)
                 from gpudpc.distributed.cluster import Cluster
 
                 cluster = Cluster(self.client, self.backend, self.memory, pairs, points.width)

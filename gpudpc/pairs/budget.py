@@ -15,7 +15,7 @@ _BYTES_A_PAIR = 40
 _BYTES_A_COORDINATE = 64
 # What a fit holds on the host at its peak, however small the budget.
 BYTES_A_ROW = 200
-BYTES_A_NEIGHBOR = 24
+BYTES_A_NEIGHBOR = 16
 _NEVER_REFUSED = 16 << 20
 
 
