@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.engines import ENGINES
+from tests.engines import ENGINES, thin_interpreted
 
 settings.register_profile(
     "quick",
@@ -39,3 +39,7 @@ def shared(request):
 def engine(request):
     """A function from a tile size (or None) to a backend, for each backend in turn."""
     return ENGINES[request.param]
+
+
+def pytest_collection_modifyitems(config, items):
+    thin_interpreted(config, items)

@@ -1,11 +1,15 @@
 """Every backend that the suite cross-checks. Each skips where its library or device is missing."""
 
+from collections import Counter
+
 import pytest
 
 from gpudpc.backends import cuda
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.choose import choose
 from gpudpc.backends.library import Library
+
+_INTERPRETED_STEP = 5  # a prime, so that the cases taken differ in every parameter
 
 
 def named(name):
@@ -26,9 +30,19 @@ def on_gpu(name):
     def make():
         if missing := cuda.why_missing():
             pytest.skip(missing)
-        return choose(name, 0, 0)
+        if name.endswith("fused"):
+            pytest.importorskip("triton")
+        made = choose(name, 0, 0)
+        assert made.kernels.fused == name.endswith("fused"), "the fused kernels failed their trial"
+        return made
 
     return make
+
+
+def interpreted():
+    from tests.cuda import interpreter
+
+    return interpreter.backend()
 
 
 def sized(make):
@@ -45,6 +59,21 @@ ENGINES = {
     "numpy-fused": sized(named("numpy:fused")),
     "strict": sized(strict),
     "torch": sized(torch),
+    "triton-interpreter": sized(interpreted),
     "cupy-generic": sized(on_gpu("cupy:generic")),
     "cupy-fused": sized(on_gpu("cupy:fused")),
 }
+
+
+def thin_interpreted(config, items):
+    """The interpreter is slow, so it takes a share of each test's cases. `-k triton` takes all."""
+    if "triton" in config.getoption("keyword"):
+        return
+    cases, dropped = Counter(), set()
+    for item in items:
+        if "triton-interpreter" in item.name:
+            if cases[item.function] % _INTERPRETED_STEP:
+                dropped.add(item)
+            cases[item.function] += 1
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]

@@ -117,12 +117,13 @@ def test_the_users_tf32_spoils_nothing_and_stays_set(cupy):
 
 
 @pytest.mark.parametrize("backend", VARIANTS)
-def test_input_larger_than_the_device_streams(cupy, backend):
-    rows, pool = blobs(20_000, 2048, clusters=5)[0], cupy.get_default_memory_pool()
+def test_input_streams_under_a_small_limit(cupy, backend):
+    rows, pool = blobs(4000, 2048, clusters=5)[0], cupy.get_default_memory_pool()
     expected = fitted(rows, backend)
     pool.free_all_blocks()
-    pool.set_limit(size=pool.total_bytes() + rows.nbytes * 3 // 4)
+    pool.set_limit(size=pool.used_bytes() + rows.nbytes * 19 // 10)
     try:
+        assert isinstance(cuda.backend(None, False).library.adopt(rows), np.ndarray)
         assert_same_fit(fitted(rows, backend), expected)
     finally:
         pool.set_limit(size=0)

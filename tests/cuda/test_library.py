@@ -49,7 +49,7 @@ class Unreadable(np.ndarray):
 
 
 class Device(nullcontext):
-    id, mem_info = 0, (10**9, 2 * 10**9)
+    id, mem_info = 0, (2**30 - 3, 2**31)
 
     def synchronize(self):
         pass
@@ -162,9 +162,9 @@ def test_the_input_is_uploaded_in_parts_only_if_it_fits(fake, monkeypatch):
 
 
 def test_free_memory_counts_the_pool_and_its_limit(fake):
-    assert fake.library.free_memory() == 10**9 + 5
+    assert fake.library.free_memory() == 2**30
     fake.pool.get_limit = lambda: 100
-    assert fake.library.free_memory() == 93
+    assert fake.library.free_memory() == 88
 
 
 def test_generic_primitives_never_wait_for_the_device(fake, monkeypatch):

@@ -12,7 +12,7 @@ from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile
 # Several blocks each way and more steps than the pipeline has stages, none of them whole.
 _ROWS, _COLUMNS, _FEATURES = 150, 270, 300
 _FRAME = Frame(1 / 8, False, False)
-_RADIUS = 8.25  # a tenth of the values are smaller
+_RADIUS = 8.25  # a twentieth of the values are smaller
 # Products that lost their low halves would be ten times as far off.
 _TOLERANCE = 4e-6
 

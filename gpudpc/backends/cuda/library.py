@@ -66,7 +66,11 @@ class CupyLibrary(Library):
         pool = cupy.get_default_memory_pool()
         with self.device:
             free = self.device.mem_info[0] + pool.free_bytes()
-            return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
+            if pool.get_limit():
+                free = max(0, min(free, pool.get_limit() - pool.used_bytes()))
+        # In coarse steps, or every small allocation would change the tiles, and so the last bits.
+        spare_bits = max(0, free.bit_length() - 4)
+        return free >> spare_bits << spare_bits
 
     def threads(self) -> int:
         return _THREADS

@@ -1,4 +1,4 @@
-"""A stream for each worker thread, so that one's transfers and waits hide behind another's tiles."""
+"""A stream for each worker thread, so that one's transfers overlap another's tiles."""
 
 import threading
 from collections import defaultdict

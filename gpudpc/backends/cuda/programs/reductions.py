@@ -1,4 +1,4 @@
-"""Reductions of a tile that never leaves the registers. None uses atomics, so all repeat exactly."""
+"""Reductions of a tile that never leaves the registers. With no atomics, they repeat exactly."""
 
 import triton
 import triton.language as tl

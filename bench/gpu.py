@@ -1,0 +1,135 @@
+"""Whole fits of a million embeddings on a GPU: fused, generic, and as plain tiled PyTorch."""
+
+import argparse
+import json
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from gpudpc import DensityPeaks
+from gpudpc.backends import cuda
+from gpudpc.backends.choose import choose
+from gpudpc.benchmark.machine import describe_machine
+from gpudpc.benchmark.timing import timed
+from gpudpc.samples import blobs
+
+TORCH_TILE = 16_384
+REHEARSAL_SHRINK = 200
+WARM_UP_SHARE = 0.08  # enough rows for cells, samples and probes, so that all is compiled
+LEAST_AGREEMENT = 0.9
+
+
+class Case(NamedTuple):
+    method: str
+    rows: int
+    features: int
+    clusters: int
+    spread: float
+    target_seconds: float  # on an H100
+
+
+# The classic clusters overlap, so that few tiles can be skipped.
+CASES = [Case("classic", 1_000_000, 768, 50, 3, 8), Case("graph", 1_280_000, 1024, 1000, 1, 10)]
+
+
+def fit(case, X, backend):
+    """From a host array to labels on the host, the upload included."""
+    model = DensityPeaks(case.clusters, method=case.method, backend=backend, progress=False)
+    return model.fit(X)
+
+
+def tiled_torch(X, dc, device):
+    """rho and delta as one would write them with torch.cdist. It is given dc, and has no halo."""
+    import torch
+
+    def tiles(points, lower_half):
+        for top in range(0, len(points), TORCH_TILE):
+            for left in range(0, top + 1 if lower_half else len(points), TORCH_TILE):
+                rows, columns = slice(top, top + TORCH_TILE), slice(left, left + TORCH_TILE)
+                yield rows, top == left, torch.cdist(points[rows], points[columns])
+
+    points = torch.from_numpy(X).to(device)
+    rho = torch.full((len(X),), -1.0, device=device)
+    for rows, _, tile in tiles(points, lower_half=False):
+        rho[rows] += tile.div_(dc).square_().neg_().exp_().sum(dim=1)
+    delta = torch.full((len(X),), torch.inf, device=device)
+    for rows, diagonal, tile in tiles(points[rho.argsort(descending=True)], lower_half=True):
+        if diagonal:
+            tile += torch.full_like(tile, torch.inf).triu_()
+        delta[rows] = torch.minimum(delta[rows], tile.amin(dim=1))
+    return rho.cpu().numpy(), delta.cpu().numpy()
+
+
+def rho_error(rho, expected):
+    return float(np.max(np.abs(rho - expected) / np.maximum(expected, 1)))
+
+
+def runs(cases, library, device):
+    """A record for each run. The fused ones come first, in case time runs out."""
+    inputs = {case: blobs(*case[1:4], spread=case.spread) for case in cases}
+    fused = {}
+    for variant in ("fused", "generic"):
+        for case, (X, y) in inputs.items():
+            backend = choose(f"{library}:{variant}", 0, 0)
+            if backend.kernels.fused != (variant == "fused"):
+                raise SystemExit("the fused kernels failed their trial")
+            fit(case, X[: int(WARM_UP_SHARE * len(X)) + 2 * case.clusters], backend)
+            seconds, model = timed(partial(fit, case, X, backend))
+            first = fused.setdefault(case, model)
+            record = {"seconds": seconds, "stages": model.timings_, "recall": model.recall_}
+            record["ari"] = adjusted_rand_score(y, model.labels_)
+            record["ari_with_fused"] = adjusted_rand_score(first.labels_, model.labels_)
+            yield case, f"{library}:{variant}", record
+    for case, (X, _) in inputs.items():
+        if case.method == "classic" and device:
+            run = partial(tiled_torch, dc=fused[case].dc_, device=device)
+            run(X[:1000])
+            seconds, (rho, _) = timed(partial(run, X))
+            yield (
+                case,
+                "torch.cdist",
+                {"seconds": seconds, "rho_error": rho_error(rho, fused[case].rho_)},
+            )
+
+
+def torch_device(rehearse):
+    if not find_spec("torch"):
+        return None
+    import torch
+
+    return "cpu" if rehearse else "cuda" if torch.cuda.is_available() else None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", type=Path, help="a file for the results, kept up to date")
+    parser.add_argument("--rehearse", action="store_true", help="small sizes, on the CPU")
+    args = parser.parse_args()
+    if not args.rehearse and (missing := cuda.why_missing()):
+        raise SystemExit(missing)
+    shrink = REHEARSAL_SHRINK if args.rehearse else 1
+    cases = [case._replace(rows=case.rows // shrink) for case in CASES]
+    device = "no GPU: a rehearsal" if args.rehearse else cuda.describe()
+    results = {"machine": describe_machine(), "device": device, "runs": []}
+    print(results["machine"], device, sep="\n")
+    library = "numpy" if args.rehearse else "cupy"
+    for case, name, record in runs(cases, library, torch_device(args.rehearse)):
+        results["runs"].append({**case._asdict(), "backend": name, **record})
+        if args.json:
+            args.json.write_text(json.dumps(results, indent=2))
+        target = f" (target {case.target_seconds} s)" if name == "cupy:fused" else ""
+        title = f"{case.method} {case.rows:,} x {case.features}, {name}"
+        print(f"{title}: {record.pop('seconds'):.2f} s{target}")
+        for key, value in {**record.pop("stages", {}), **record}.items():
+            if value is not None:
+                print(f"    {key:16}{value:.3g}")
+    if any(run.get("ari_with_fused", 1) < LEAST_AGREEMENT for run in results["runs"]):
+        raise SystemExit("the fused and the generic fits disagree")
+
+
+if __name__ == "__main__":
+    main()
