@@ -52,7 +52,8 @@ def connect(
 
 def check_client(client: Any) -> None:
     # Whoever has a client has imported Dask.
-    if not isinstance(client, getattr(sys.modules.get("distributed"), "Client", ())):
+    kind: Any = getattr(sys.modules.get("distributed"), "Client", ())
+    if not isinstance(client, kind):
         raise InputError(f"client must be a dask.distributed.Client; got {client!r}")
     if client.status != "running":
         raise InputError("the Dask client is closed; after set_params(client=None), work is local")

@@ -7,10 +7,10 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from distributed import WorkerPlugin, get_worker
-from distributed.protocol import to_serialize
+from distributed.protocol.serialize import to_serialize
 from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import to_host
@@ -153,7 +153,7 @@ class Job(WorkerPlugin):
 
 
 def job_here(name: str) -> Job:
-    return get_worker().plugins[name]
+    return cast(Job, get_worker().plugins[name])
 
 
 def capacity_here(name: str) -> Capacity:

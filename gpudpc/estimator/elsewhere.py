@@ -62,6 +62,10 @@ def file_kinds() -> list[Any]:
     return [MappedArray, MappedRows, ParquetRows, ShardedRows]
 
 
+def in_files(rows: Any) -> bool:
+    return type(rows) in file_kinds() and len(rows.paths) > 0
+
+
 def fingerprint_of(rows: Rows) -> str | None:
     """The fingerprint of rows as they lie, from one pass. None if a fit would refuse them."""
     backend, hashes = choose("numpy", 0, 0), []

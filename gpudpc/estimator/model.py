@@ -23,7 +23,7 @@ from gpudpc.estimator.running import Means
 from gpudpc.estimator.settings import Settings, checked_centers, choice_of
 from gpudpc.estimator.training import Training
 from gpudpc.features import fit_preparation
-from gpudpc.pairs.budget import check_room
+from gpudpc.pairs.budget import check_room, row_memory
 from gpudpc.pairs.distances import distance_matrix
 from gpudpc.pairs.intake import find_copies, inspect
 from gpudpc.pairs.neighbors.given import read_graph
@@ -159,7 +159,9 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
             partition.halo = peaks.halo(partition, lambda: nullcontext(space))
             return space, hashes, peaks, partition, recall
 
-        space, hashes, peaks, partition, recall = Means.of(parameters).run(training.geometry, job)
+        reserved = row_memory(len(training.geometry), list_length(settings))
+        found = Means.of(parameters).run(training.geometry, job, reserved=reserved)
+        space, hashes, peaks, partition, recall = found
         self._check_features(X, training.features, reset=True)
         training = training.kept(space.geometry, hashes)
         self.backend_, self.recall_ = space.backend.name, recall

@@ -24,7 +24,7 @@ def is_far(rows: Rows) -> bool:
     return not (rows.source if isinstance(rows, PreparedRows) else rows).in_memory
 
 
-def placed(rows: Rows, backend: Backend, budget: int, host_budget: int, scratch: Scratch) -> Rows:
+def placed(backend: Backend, budget: int, host_budget: int, scratch: Scratch, rows: Rows) -> Rows:
     """The rows as near to the backend as the budgets allow."""
     if is_far(rows):
         if rows.nbytes > _MOST_LOADED_SHARE * host_budget:

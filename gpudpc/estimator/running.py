@@ -5,18 +5,22 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from gpudpc.backends.backend import Backend
 from gpudpc.backends.choose import choose
 from gpudpc.backends.host import free_host_memory
 from gpudpc.estimator.placing import placed
-from gpudpc.pairs.budget import is_out_of_memory
+from gpudpc.pairs.budget import is_out_of_memory, parse_memory
 from gpudpc.pairs.geometry import Geometry
 from gpudpc.pairs.monitor import Monitor
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import ArrayRows, Rows
 from gpudpc.pairs.scratch import Scratch
 from gpudpc.pairs.space import Space, open_space
+
+if TYPE_CHECKING:
+    from gpudpc.distributed.cluster import Cluster
 
 PARAMETERS = ("backend", "memory", "client", "checkpoint", "progress")
 
@@ -40,13 +44,17 @@ class Means:
         return cls(*(given[name] for name in PARAMETERS))
 
     def run(
-        self, geometry: Geometry, job: Callable[[Space, bool], R], pairs: int | None = None
+        self,
+        geometry: Geometry,
+        job: Callable[[Space, bool], R],
+        pairs: int | None = None,
+        reserved: int = 0,
     ) -> R:
         """`job(space, shrunk)`, begun again with smaller blocks whenever memory runs out."""
         halvings = 0
         while True:
             try:
-                with self.open(geometry, pairs, halvings=halvings) as space:
+                with self.open(geometry, pairs, reserved=reserved, halvings=halvings) as space:
                     return job(space, halvings > 0)
             except Exception as error:
                 if not is_out_of_memory(error) or halvings == _MOST_HALVINGS:
@@ -63,11 +71,13 @@ class Means:
         pairs: int | None = None,
         *,
         light: bool = False,
+        reserved: int = 0,
         halvings: int = 0,
     ) -> Iterator[Space]:
         """A space for a job over this many pairs; by default, all of the geometry's.
 
         A `light` job reads few rows, so it leaves them where they lie and runs in this process.
+        The default budget leaves `reserved` bytes on the host for the job's own arrays.
         """
         pairs = len(geometry) ** 2 if pairs is None else pairs
         points = geometry if isinstance(geometry, Points) else None
@@ -75,37 +85,40 @@ class Means:
         # The workers may have devices that this machine lacks.
         request = "auto" if self.client is not None and self.backend == "cupy" else self.backend
         backend = choose(request, pairs, points.width if points else 0, array)
+        host, budget = self._budgets(backend, reserved)
         with ExitStack() as stack:
-            monitor = Monitor(self.progress)
-            space = stack.enter_context(open_space(geometry, backend, self.memory, monitor))
-            if points is None or light:
-                yield _shrunk(space, halvings)
-                return
-            # On a device the default budget is the device's, but tables lie on the host.
-            host = space.memory
-            if self.memory is None and backend.name != "numpy":
-                host = free_host_memory() // 2
-            place: Callable[[Rows], Rows]
-            if self.client is None:
-                scratch = stack.enter_context(closing(Scratch()))
-                budgets = {"budget": space.memory >> 2 * halvings, "host_budget": host >> halvings}
-                place = partial(placed, backend=backend, scratch=scratch, **budgets)
-            else:
-                from gpudpc.distributed import check_client
-
-                check_client(self.client)
-                from gpudpc.distributed.cluster import Cluster
-
-                cluster = Cluster(self.client, self.backend, self.memory, pairs, points.width)
-                place = stack.enter_context(cluster).spread
-                space = replace(space, executor=cluster.executor, tile_rows=cluster.tile_rows)
-            guests = None if points.guests is None else place(points.guests)
-            space = replace(space, memory=min(space.memory, host))
-            yield _shrunk(space, halvings).of(
-                replace(points, rows=place(points.rows), guests=guests)
+            space = stack.enter_context(
+                open_space(geometry, backend, budget, Monitor(self.progress))
             )
+            # Tiles follow the device's budget, but tables lie on the host.
+            space = replace(space, memory=min(host, budget) >> 2 * halvings)
+            if points is not None and not light:
+                place: Callable[[Rows], Rows]
+                if self.client is None:
+                    scratch = stack.enter_context(closing(Scratch()))
+                    place = partial(
+                        placed, backend, budget >> 2 * halvings, host >> halvings, scratch
+                    )
+                else:
+                    cluster = stack.enter_context(self._cluster(pairs, points.width))
+                    place = cluster.spread
+                    space = replace(space, executor=cluster.executor, tile_rows=cluster.tile_rows)
+                guests = None if points.guests is None else place(points.guests)
+                space = space.of(replace(points, rows=place(points.rows), guests=guests))
+            yield replace(space, tile_rows=max(1, space.tile_rows >> halvings))
 
+    def _budgets(self, backend: Backend, reserved: int) -> tuple[int, int]:
+        """The host's and the backend's: the one given, or half of what each has free."""
+        if self.memory is not None:
+            return parse_memory(self.memory), parse_memory(self.memory)
+        free = free_host_memory()
+        host = max(free - reserved, free // 8, 2) // 2
+        return host, host if backend.name == "numpy" else backend.library.free_memory() // 2
 
-def _shrunk(space: Space, halvings: int) -> Space:
-    side = max(1, space.tile_rows >> halvings)
-    return replace(space, memory=space.memory >> 2 * halvings, tile_rows=side)
+    def _cluster(self, pairs: int, features: int) -> "Cluster":
+        from gpudpc.distributed import check_client
+
+        check_client(self.client)
+        from gpudpc.distributed.cluster import Cluster
+
+        return Cluster(self.client, self.backend, self.memory, pairs, features)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Ints, to_host
 from gpudpc.errors import InputError
-from gpudpc.estimator.elsewhere import RowsElsewhere, file_kinds, fingerprint_of
+from gpudpc.estimator.elsewhere import RowsElsewhere, fingerprint_of, in_files
 from gpudpc.estimator.placing import is_far, loaded, scattered
 from gpudpc.features import Preparation
 from gpudpc.pairs.geometry import Geometry
@@ -72,7 +72,7 @@ class Training:
         out_of_core = far and isinstance(fitted, Points) and is_far(fitted.rows)
         if np.prod(data.shape) * 4 <= _MOST_BYTES_COPIED and not out_of_core:
             if isinstance(data, Rows):
-                origin = data if far and getattr(data, "paths", ()) else None
+                origin = data if far and in_files(data) else None
                 array = data.array if isinstance(data, ArrayRows) else loaded(data).array
                 data = ArrayRows(np.array(to_host(array), order="C"))
             else:
@@ -119,10 +119,11 @@ class Training:
         if not isinstance(data, RowsElsewhere):
             self._check_spots()
         source = _found(data) if self.origin is None else self.origin
-        in_files = type(source) in file_kinds() and getattr(source, "paths", ())
         return replace(
             self,
-            data=RowsElsewhere(data.shape, data.host_dtype.str, source if in_files else None),
+            data=RowsElsewhere(
+                data.shape, data.host_dtype.str, source if in_files(source) else None
+            ),
             fingerprint=self.fingerprint or fingerprint_of(data) or "",
             origin=None,
             out_of_core=True,

@@ -14,8 +14,8 @@ _SMALLEST_TILE = 8
 _BYTES_A_PAIR = 40
 _BYTES_A_COORDINATE = 64
 # What a fit holds on the host at its peak, however small the budget.
-BYTES_A_ROW = 200
-BYTES_A_NEIGHBOR = 16
+_BYTES_A_ROW = 200
+_BYTES_A_NEIGHBOR = 16
 _NEVER_REFUSED = 16 << 20
 
 
@@ -52,9 +52,14 @@ def tile_rows(budget: int, preferred: int, features: int, threads: int) -> int:
     return min(preferred, int(side))
 
 
+def row_memory(rows: int, neighbors: int) -> int:
+    """The bytes of a fit's arrays with an entry for every row, which cannot be streamed."""
+    return rows * (_BYTES_A_ROW + _BYTES_A_NEIGHBOR * min(neighbors, rows - 1))
+
+
 def check_room(rows: int, neighbors: int) -> None:
-    """Refuse a fit whose arrays for every row, which cannot be streamed, would not fit the host."""
-    needed = rows * (BYTES_A_ROW + BYTES_A_NEIGHBOR * min(neighbors, rows - 1))
+    """Refuse a fit whose `row_memory` the host does not have."""
+    needed = row_memory(rows, neighbors)
     if needed > _NEVER_REFUSED and needed > (free := free_host_memory()):
         what = "results and neighbour lists" if neighbors else "results"
         raise InputError(

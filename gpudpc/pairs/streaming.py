@@ -15,7 +15,7 @@ from gpudpc.pairs.rows import Index, Rows, SelectedRows, positions
 from gpudpc.pairs.scratch import Scratch, ScratchFile
 
 # A mapped file brings in the pages around each row, so one read spans no more than this.
-_MOST_SPAN_BYTES = 8 << 20
+_MOST_SPAN_BYTES = 4 << 20
 _MOST_SORTED_BYTES = 64 << 20
 
 
