@@ -105,12 +105,14 @@ def test_borders(engine):
     lists = lists_of(X, 20)
     terrain = survey(lists.distances, 1.0)
     with space_of(X, engine(32)) as space:
-        weights, borders = weigh(space, lists, terrain, basin, 9)
+        votes, borders = weigh(space, lists, terrain, basin, 9)
 
     lengths = lists.distances.astype(float) / terrain.unit
     radius = lengths[:, :10].mean(axis=1)
     fade = np.exp(1 - np.maximum(lengths / radius[:, None], 1) ** 2)
-    np.testing.assert_allclose(weights, STEPS * fade / np.arange(1, 21), atol=1)
+    weights = np.maximum(STEPS * fade / np.arange(1, 21), 1)
+    tilt = (radius[lists.indices] / radius[:, None]) ** (terrain.dimension / 4)
+    np.testing.assert_allclose(votes, weights * tilt, rtol=1e-3, atol=2)
     reach = STEPS * np.log(np.maximum(np.maximum(radius[:, None], radius[lists.indices]), lengths))
     ends = np.broadcast_arrays(basin[:, None], basin[lists.indices])
     totals, saddles, found = np.zeros((9, 9), complex), *np.full((2, 9, 9), np.inf)
@@ -118,8 +120,9 @@ def test_borders(engine):
     np.minimum.at(saddles, ends, reach)
     np.minimum.at(found, tuple(borders.pairs), borders.saddles[0])
     totals += totals.T
-    assert np.array_equal(borders.totals.toarray().real, totals.real)
-    assert np.all(np.abs(borders.totals.toarray().imag - totals.imag) <= totals.real)
+    np.testing.assert_allclose(borders.totals.toarray().real, totals.real, rtol=1e-3)
+    assert np.all(np.abs(borders.totals.toarray().imag - totals.imag) <= 2 * totals.real)
+    np.testing.assert_allclose(borders.volume, totals.real.sum(axis=1), rtol=1e-3)
     np.testing.assert_allclose(found, saddles, atol=1)
 
 

@@ -79,7 +79,7 @@ def test_backends_and_block_sizes_agree(engine, name):
     backend = engine(64)
     tree, expected = tree_of(DATA[name], backend=backend), tree_of(DATA[name])
     assert np.array_equal(tree.parent, expected.parent)
-    assert np.abs(tree.weights - expected.weights).max() <= 1
+    assert np.abs(tree.votes - expected.votes).max() <= 4
     assert np.array_equal(cut(tree, backend).labels, cut(expected, NUMPY).labels)
     for count in (5, 100):
         found, wanted = cut(expected, backend, count), cut(expected, NUMPY, count)

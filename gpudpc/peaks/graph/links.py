@@ -1,5 +1,6 @@
 """Weights on the neighbour lists, and their totals between basins: the work done for every link."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,9 @@ STEPS = 4096
 _FADE_A_DIMENSION = 0.15
 # A link this many times its row's radius is no link: chance leaves no such gap, even on a line.
 _BREAKING_STRETCH = 7.0
+# A vote goes as the voter's density to the power of -_TILT, within a factor of 4.
+_TILT = 0.25
+_MOST_TILT = math.log(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +52,8 @@ def link_blocks(indices: Array, tile_rows: int) -> list[slice]:
 def weigh(
     space: Space, neighbors: Neighbors, terrain: Terrain, basin: Ints, basins: int
 ) -> tuple[NDArray[np.int16], Borders]:
-    """The weight of every entry of the lists, and the borders that they make."""
-    weights = np.empty(neighbors.indices.shape, np.int16)
+    """The vote that each listed neighbour has on a row's label, and the borders of the basins."""
+    votes = np.empty(neighbors.indices.shape, np.int16)
     # With a basin's rows in one block, most links are summed before they are kept.
     order = np.argsort(basin)
     table = np.column_stack([basin, *_log_steps(np, terrain.radii)]).astype(np.int32)
@@ -60,19 +64,19 @@ def weigh(
         lengths = terrain.lengths(xp, backend.asarray(neighbors.distances[rows]))
         radius = backend.asarray(terrain.radii[0, rows, None])
         found = _weights(backend, lengths / radius, terrain.dimension)
-        weights[rows] = to_host(xp.astype(found, xp.int16))
         listed = xp.astype(backend.asarray(neighbors.indices[rows]), xp.int64)
         own = xp.take(table, backend.asarray(rows), axis=0)[:, None, :]
         theirs = xp.reshape(xp.take(table, xp.reshape(listed, (-1,)), axis=0), (*listed.shape, 3))
+        votes[rows] = to_host(_votes(xp, found, theirs[..., 1] - own[..., 1], terrain.dimension))
         return _sum_by_pair(xp, own, theirs, _log_steps(xp, lengths), found, basins)
 
-    parts = space.threads.map(work, link_blocks(weights, space.tile_rows))
+    parts = space.threads.map(work, link_blocks(votes, space.tile_rows))
     pairs, sums, saddles = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
     one_way = csr_array((sums, tuple(pairs)), shape=(basins, basins))
     del sums
     totals = one_way + one_way.T
     whole = totals.sum(axis=1).astype(complex)
-    return weights, Borders(totals, whole.real.copy(), whole.imag, pairs, saddles)
+    return votes, Borders(totals, whole.real.copy(), whole.imag, pairs, saddles)
 
 
 def _log_steps(xp: Any, lengths: Array) -> Array:
@@ -87,6 +91,16 @@ def _weights(backend: Backend, stretch: Array, dimension: float) -> Array:
     ranks = xp.arange(1, stretch.shape[1] + 1, dtype=xp.float32, device=backend.device)
     weights = xp.maximum(xp.round(fade * (STEPS / ranks)), 1.0)
     return xp.astype(xp.where(stretch < _BREAKING_STRETCH, weights, 0.0), xp.int64)
+
+
+def _votes(xp: Any, weights: Array, wider: Array, dimension: float) -> Array:
+    """The weights, tilted to neighbours whose log radius is `wider` than the row's.
+
+    Dense rows are in more lists than sparse ones, and would otherwise vote sparse clusters away.
+    """
+    tilt = xp.astype(wider, xp.float32) * (_TILT * dimension / STEPS)
+    factor = xp.exp(xp.minimum(xp.maximum(tilt, -_MOST_TILT), _MOST_TILT))
+    return xp.astype(xp.round(xp.astype(weights, xp.float32) * factor), xp.int16)
 
 
 def _sum_by_pair(

@@ -18,7 +18,7 @@ def settle(tree: PeakTree, backend: Backend, labels: Ints, held: Bools) -> tuple
     if count == 1:
         return labels, np.ones(len(labels))
     xp = backend.xp
-    voters, weights, is_held = map(backend.asarray, (tree.neighbors, tree.weights, held))
+    voters, weights, is_held = map(backend.asarray, (tree.neighbors, tree.votes, held))
     label = backend.asarray(labels.astype(np.int32))
     whole = xp.full_like(label, WHOLE)
     state = start = Leanings(label, label, whole, whole)

@@ -30,7 +30,7 @@ class PeakTree:
     bridges: Ints  # 2 × merges: a leaf on each side, where the sides are most strongly linked
     counts: Ints  # those that the data supports, best first, whatever the clusters' sizes
     neighbors: NDArray[np.int32]
-    weights: NDArray[np.int16]  # of the links to those neighbours
+    votes: NDArray[np.int16]  # how much each of those neighbours' labels counts
 
 
 def link_peaks(space: Space, neighbors: Neighbors, copies: Ints) -> PeakTree:
@@ -47,7 +47,7 @@ def link_peaks(space: Space, neighbors: Neighbors, copies: Ints) -> PeakTree:
     peaks = np.flatnonzero(uphill < 0)
     peaks = peaks[np.argsort(rank[peaks])]
     basin = basin_of(uphill, peaks)
-    weights, borders = weigh(space, neighbors, terrain, basin, len(peaks))
+    votes, borders = weigh(space, neighbors, terrain, basin, len(peaks))
 
     # Parents span the rows, so they can join whatever the links leave apart.
     leaving = np.flatnonzero((parent >= 0) & (basin[parent] != basin))
@@ -64,7 +64,7 @@ def link_peaks(space: Space, neighbors: Neighbors, copies: Ints) -> PeakTree:
         np.stack([levels.merges.first, levels.merges.second]),
         levels.counts(made, terrain),
         neighbors.indices,
-        weights,
+        votes,
     )
 
 
@@ -129,5 +129,5 @@ def _single_row(copies: Ints) -> PeakTree:
         bridges=np.empty((2, 0), np.int64),
         counts=np.array([1]),
         neighbors=np.empty((1, 0), np.int32),
-        weights=np.empty((1, 0), np.int16),
+        votes=np.empty((1, 0), np.int16),
     )
