@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -68,32 +69,35 @@ def rho_error(rho, expected):
     return float(np.max(np.abs(rho - expected) / np.maximum(expected, 1)))
 
 
+def measured(case, X, y, name):
+    backend = choose(name, 0, 0)
+    if backend.kernels.fused != name.endswith("fused"):
+        raise SystemExit("the fused kernels failed their trial")
+    fit(case, X[: int(WARM_UP_SHARE * len(X)) + 2 * case.clusters], backend)
+    seconds, model = timed(partial(fit, case, X, backend))
+    quality = {"recall": model.recall_, "ari": adjusted_rand_score(y, model.labels_)}
+    return model, {"seconds": seconds, "stages": model.timings_, **quality}
+
+
 def runs(cases, library, device):
-    """A record for each run. The fused ones come first, in case time runs out."""
-    inputs = {case: blobs(*case[1:4], spread=case.spread) for case in cases}
-    fused = {}
-    for variant in ("fused", "generic"):
-        for case, (X, y) in inputs.items():
-            backend = choose(f"{library}:{variant}", 0, 0)
-            if backend.kernels.fused != (variant == "fused"):
-                raise SystemExit("the fused kernels failed their trial")
-            fit(case, X[: int(WARM_UP_SHARE * len(X)) + 2 * case.clusters], backend)
-            seconds, model = timed(partial(fit, case, X, backend))
-            first = fused.setdefault(case, model)
-            record = {"seconds": seconds, "stages": model.timings_, "recall": model.recall_}
-            record["ari"] = adjusted_rand_score(y, model.labels_)
-            record["ari_with_fused"] = adjusted_rand_score(first.labels_, model.labels_)
-            yield case, f"{library}:{variant}", record
+    """A record for each run, the most wanted first in case time runs out."""
+    with ThreadPoolExecutor() as pool:
+        made = pool.map(lambda case: blobs(*case[1:4], spread=case.spread), cases)
+    inputs, fused = dict(zip(cases, made, strict=True)), {}
+    for case, (X, y) in inputs.items():
+        fused[case], record = measured(case, X, y, f"{library}:fused")
+        yield case, f"{library}:fused", record
     for case, (X, _) in inputs.items():
         if case.method == "classic" and device:
             run = partial(tiled_torch, dc=fused[case].dc_, device=device)
             run(X[:1000])
             seconds, (rho, _) = timed(partial(run, X))
-            yield (
-                case,
-                "torch.cdist",
-                {"seconds": seconds, "rho_error": rho_error(rho, fused[case].rho_)},
-            )
+            error = rho_error(rho, fused[case].rho_)
+            yield case, "torch.cdist", {"seconds": seconds, "rho_error": error}
+    for case, (X, y) in inputs.items():
+        model, record = measured(case, X, y, f"{library}:generic")
+        record["ari_with_fused"] = adjusted_rand_score(fused[case].labels_, model.labels_)
+        yield case, f"{library}:generic", record
 
 
 def torch_device(rehearse):

@@ -72,7 +72,8 @@ def thin_interpreted(config, items):
     cases, dropped = Counter(), set()
     for item in items:
         if "triton-interpreter" in item.name:
-            if cases[item.function] % _INTERPRETED_STEP:
+            # Streaming takes thousands of tiles, and tests nothing of the kernels.
+            if cases[item.function] % _INTERPRETED_STEP or item.path.parent.name == "streaming":
                 dropped.add(item)
             cases[item.function] += 1
     config.hook.pytest_deselected(items=list(dropped))

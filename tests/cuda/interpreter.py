@@ -39,8 +39,10 @@ def _ready(function):
 interpreter.InterpretedFunction.__call__ = lambda self, *a, **k: _ready(self)(*a, **k)
 
 
-def _argument(value, name):
-    kind = tl.str_to_ty(name, None)
+def _argument(values, name):
+    if isinstance(name, tuple):
+        return tuple(_argument(values, part) for part in name)
+    value, kind = next(values), tl.str_to_ty(name, None)
     data = np.array([value.ctypes.data], np.uint64) if name[0] == "*" else np.array([value])
     return tl.tensor(interpreter.TensorHandle(data, kind), kind)
 
@@ -69,7 +71,7 @@ class Interpreting(Launcher):
         self.variants.add(variant)
         arrays = [each for each in arguments if each.ndim]
         assert all(array.flags.c_contiguous for array in arrays)
-        tensors = list(map(_argument, arguments, variant.types))
+        tensors = _argument(iter(arguments), variant.types)
         constants = {name: tl.constexpr(value) for name, value in variant.constants}
         with _one_at_a_time, np.errstate(all="ignore"), pytest.MonkeyPatch.context() as patch:
             for name in ("create_masked_load", "create_masked_store"):

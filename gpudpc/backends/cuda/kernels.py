@@ -156,17 +156,17 @@ class FusedKernels(Kernels):
 
     def _on_blocks(self, program: Any, tile: Tile, *arguments: Any) -> None:
         blocks = _blocks(len(tile.rows)) * _blocks(len(tile.columns))
-        self._launch(program, blocks, *self._parts(tile), *arguments, DEPTH=self._launch.depth)
+        self._launch(program, blocks, self._parts(tile), *arguments, DEPTH=self._launch.depth)
 
     def _on_rows(self, program: Any, tile: Tile, *arguments: Any, **constants: int) -> None:
         constants = {"DEPTH": self._launch.depth, **constants}
-        self._launch(program, _blocks(len(tile.rows)), *self._parts(tile), *arguments, **constants)
+        self._launch(program, _blocks(len(tile.rows)), self._parts(tile), *arguments, **constants)
 
     def _parts(self, tile: Tile) -> tuple[Any, ...]:
         """A tile as the programs take it."""
         rows, columns = len(tile.rows), len(tile.columns)
         own = self._plain(self.xp.full(rows, -1) if tile.own is None else tile.own, np.int64)
-        return tile.rows.blocks, tile.columns.blocks, own, rows, columns, tile.rows.steps
+        return rows, columns, tile.rows.blocks, tile.columns.blocks, own, tile.rows.steps
 
     def _plain(self, array: Array, dtype: Any) -> Array:
         """Programs see only a pointer, and each dtype would be compiled anew."""

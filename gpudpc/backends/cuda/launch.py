@@ -2,6 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +12,34 @@ _STAGES = 3
 _HOPPER = 90
 # After a program's own arguments come two pointers to scratch memory, which ours never use.
 _SCRATCH = (None, None)
-_WHOLE = (int, np.integer, np.bool_)
 _TYPES = {"float16": "fp16", "float32": "fp32", "float64": "fp64", "int32": "i32", "int64": "i64"}
+
+
+def _leaves(nested: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Any]]:
+    """What nested tuples hold, with the way to it, in the order of a kernel's parameters."""
+    if isinstance(nested, tuple):
+        for place, part in enumerate(nested):
+            yield from _leaves(part, (*path, place))
+    else:
+        yield path, nested
+
+
+def _sized(argument: Any) -> Any:
+    return np.int32(argument) if isinstance(argument, int | np.integer | np.bool_) else argument
+
+
+def _type_of(argument: Any) -> Any:
+    if isinstance(argument, tuple):
+        return tuple(map(_type_of, argument))
+    sized = _sized(argument)
+    return "*" * (sized.ndim > 0) + _TYPES[sized.dtype.name]
 
 
 class Variant(NamedTuple):
     """One compiled version of a program."""
 
     program: Any
-    types: tuple[str, ...]
+    types: tuple[Any, ...]  # Triton's name for each argument's, or a tuple of names for a tuple
     constants: tuple[tuple[str, int], ...]
 
     def build(self, capability: int) -> Any:
@@ -33,9 +53,7 @@ class Variant(NamedTuple):
         signature = dict(zip(self.program.arg_names, types, strict=True))
         # Only operands are float16. Each has an allocation of its own, and so is aligned.
         aligned = {
-            (place,): [["tt.divisibility", 16]]
-            for place, name in enumerate(self.types)
-            if name == "*fp16"
+            path: [["tt.divisibility", 16]] for path, name in _leaves(self.types) if name == "*fp16"
         }
         kernel = triton.compile(
             ASTSource(self.program, signature, constants, aligned),
@@ -59,10 +77,9 @@ class Launcher(ABC):
 
     def __call__(self, program: Any, blocks: int, *arguments: Any, **constants: int) -> None:
         """Queue a program. Arrays are contiguous; scalars are integers or NumPy floats."""
-        values = tuple(np.int32(each) if isinstance(each, _WHOLE) else each for each in arguments)
-        types = tuple("*" * (each.ndim > 0) + _TYPES[each.dtype.name] for each in values)
+        variant = Variant(program, _type_of(arguments), tuple(constants.items()))
         if blocks:
-            self._run(Variant(program, types, tuple(constants.items())), blocks, values)
+            self._run(variant, blocks, tuple(_sized(each) for _, each in _leaves(arguments)))
 
     @abstractmethod
     def _run(self, variant: Variant, blocks: int, arguments: tuple[Any, ...]) -> None: ...

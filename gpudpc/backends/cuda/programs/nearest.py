@@ -28,12 +28,7 @@ def _insert(
 
 @triton.jit
 def nearest(
-    rows: tl.tensor,
-    columns: tl.tensor,
-    own: tl.tensor,
-    n_rows: tl.tensor,
-    n_columns: tl.tensor,
-    steps: tl.tensor,
+    tile: tl.tuple,
     count: tl.tensor,
     row_bounds: tl.tensor,
     column_bounds: tl.tensor,
@@ -50,7 +45,7 @@ def nearest(
     `wanted_by_columns`, that table for the transposed tile, gets a mark for each value under a
     column's bound. Columns get their lists from a second launch, which computes only those.
     """
-    row_block = tl.program_id(0)
+    n_rows, n_columns, row_block = tile[0], tile[1], tl.program_id(0)
     top = row_block * SIDE
     down = top + tl.arange(0, SIDE)
     bound = tl.load(row_bounds + down, down < n_rows, 0.0)
@@ -62,7 +57,7 @@ def nearest(
     for left in range(0, n_columns, WIDE):
         block = left // SIDE
         if tl.load(wanted + row_block * column_blocks + block):
-            values = block_values((rows, columns, own, n_rows, steps), top, left, WIDE, DEPTH)
+            values = block_values(tile, top, left, WIDE, DEPTH)
             across = tl.arange(0, WIDE)
             theirs = tl.load(column_bounds + left + across, across < n_columns - left, 0.0)
             useful = tl.max(tl.max((values <= theirs[None, :]).to(tl.int32), 1))

@@ -1,7 +1,7 @@
 """One block of squared distances, from tensor cores into registers. Every reduction starts here.
 
-Programs take a tile as their first six arguments: the two operands, each row's own column (or
--1), the two counts, and how many steps of `DEPTH` features a row has.
+A tile is a tuple: the counts of rows and columns, their two operands, each row's own column (or
+-1), and how many steps of `DEPTH` features a row has.
 """
 
 import triton
@@ -15,7 +15,7 @@ def block_values(
     tile: tl.tuple, top: tl.tensor, left: tl.tensor, WIDE: tl.constexpr, DEPTH: tl.constexpr
 ) -> tl.tensor:
     """`SIDE` rows from `top` by `WIDE` columns from `left`; infinity for own and absent ones."""
-    rows, columns, own, n_rows, steps = tile
+    n_rows, _n_columns, rows, columns, own, steps = tile
     x, x_norms = block_parts(rows, top, steps, DEPTH)
     y, y_norms = block_parts(columns, left, steps, DEPTH)
     down, across, deep = tl.arange(0, SIDE), tl.arange(0, WIDE), tl.arange(0, DEPTH)
@@ -41,11 +41,12 @@ def block_values(
 
 
 @triton.jit
-def grid_block(n_rows: tl.tensor, n_columns: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
-    """The top and left of this program's block. Those that run together share cached rows."""
-    high, wide = tl.cdiv(n_rows, SIDE), tl.cdiv(n_columns, SIDE)
+def grid_block(tile: tl.tuple, DEPTH: tl.constexpr) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
+    """This program's block, with its top and left. Blocks that run together share cached rows."""
+    high, wide = tl.cdiv(tile[0], SIDE), tl.cdiv(tile[1], SIDE)
     row, column = tl.swizzle2d(tl.program_id(0) // wide, tl.program_id(0) % wide, high, wide, 8)
-    return row * SIDE, column * SIDE
+    top, left = row * SIDE, column * SIDE
+    return block_values(tile, top, left, SIDE, DEPTH), top, left
 
 
 @triton.jit

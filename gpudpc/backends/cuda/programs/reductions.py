@@ -9,12 +9,7 @@ from gpudpc.backends.cuda.programs.product import block_values, first_least, gri
 
 @triton.jit
 def kernel_sums(
-    rows: tl.tensor,
-    columns: tl.tensor,
-    own: tl.tensor,
-    n_rows: tl.tensor,
-    n_columns: tl.tensor,
-    steps: tl.tensor,
+    tile: tl.tuple,
     gaussian: tl.tensor,
     squared: tl.tensor,
     radius: tl.tensor,
@@ -26,8 +21,8 @@ def kernel_sums(
     DEPTH: tl.constexpr,
 ) -> None:
     """One block's share of the results, each a table of the other side's blocks × this side."""
-    top, left = grid_block(n_rows, n_columns)
-    values = block_values((rows, columns, own, n_rows, steps), top, left, SIDE, DEPTH)
+    n_rows, n_columns = tile[0], tile[1]
+    values, top, left = grid_block(tile, DEPTH)
     down, across = top + tl.arange(0, SIDE), left + tl.arange(0, SIDE)
     row_places, column_places = left // SIDE * n_rows + down, top // SIDE * n_columns + across
     tl.store(row_minima + row_places, tl.min(values, 1), down < n_rows)
@@ -43,12 +38,7 @@ def kernel_sums(
 
 @triton.jit
 def masked_minimum(
-    rows: tl.tensor,
-    columns: tl.tensor,
-    own: tl.tensor,
-    n_rows: tl.tensor,
-    n_columns: tl.tensor,
-    steps: tl.tensor,
+    tile: tl.tuple,
     limits: tl.tensor,
     minima: tl.tensor,
     places: tl.tensor,
@@ -56,14 +46,14 @@ def masked_minimum(
     DEPTH: tl.constexpr,
 ) -> None:
     """One block of rows walks the columns, as far as its largest limit."""
-    top = tl.program_id(0) * SIDE
+    n_rows, n_columns, top = tile[0], tile[1], tl.program_id(0) * SIDE
     down, across = top + tl.arange(0, SIDE), tl.arange(0, SIDE)
     limit = tl.load(limits + down, down < n_rows, 0).to(tl.int32)
     best = tl.full((SIDE,), INF, tl.float32)
     second = tl.full((SIDE,), INF, tl.float32)
     found = tl.full((SIDE,), 0, tl.int32)
     for left in range(0, tl.minimum(tl.max(limit), n_columns), SIDE):
-        values = block_values((rows, columns, own, n_rows, steps), top, left, SIDE, DEPTH)
+        values = block_values(tile, top, left, SIDE, DEPTH)
         values = tl.where(across[None, :] < (limit - left)[:, None], values, INF)
         least, column = first_least(values, across)
         following = tl.min(tl.where(across[None, :] == column[:, None], INF, values), 1)
@@ -77,12 +67,7 @@ def masked_minimum(
 
 @triton.jit
 def first_foreign(
-    rows: tl.tensor,
-    columns: tl.tensor,
-    own: tl.tensor,
-    n_rows: tl.tensor,
-    n_columns: tl.tensor,
-    steps: tl.tensor,
+    tile: tl.tuple,
     radius: tl.tensor,
     row_labels: tl.tensor,
     column_labels: tl.tensor,
@@ -90,8 +75,8 @@ def first_foreign(
     DEPTH: tl.constexpr,
 ) -> None:
     """One block's share of the result, a table of column blocks × rows."""
-    top, left = grid_block(n_rows, n_columns)
-    values = block_values((rows, columns, own, n_rows, steps), top, left, SIDE, DEPTH)
+    n_rows, n_columns = tile[0], tile[1]
+    values, top, left = grid_block(tile, DEPTH)
     down, across = top + tl.arange(0, SIDE), left + tl.arange(0, SIDE)
     mine = tl.load(row_labels + down, down < n_rows, 0).to(tl.int32)
     theirs = tl.load(column_labels + across, across < n_columns, 0).to(tl.int32)

@@ -4,7 +4,7 @@ import triton
 import triton.language as tl
 
 from gpudpc.backends.cuda.programs.operands import SIDE
-from gpudpc.backends.cuda.programs.product import block_values, grid_block
+from gpudpc.backends.cuda.programs.product import grid_block
 
 DIFFERENCE_SIDE = tl.constexpr(64)
 
@@ -23,20 +23,10 @@ def _store_block(
 
 
 @triton.jit
-def products(
-    rows: tl.tensor,
-    columns: tl.tensor,
-    own: tl.tensor,
-    n_rows: tl.tensor,
-    n_columns: tl.tensor,
-    steps: tl.tensor,
-    out: tl.tensor,
-    DEPTH: tl.constexpr,
-) -> None:
-    top, left = grid_block(n_rows, n_columns)
-    values = block_values((rows, columns, own, n_rows, steps), top, left, SIDE, DEPTH)
+def products(tile: tl.tuple, out: tl.tensor, DEPTH: tl.constexpr) -> None:
+    values, top, left = grid_block(tile, DEPTH)
     down, across = top + tl.arange(0, SIDE), left + tl.arange(0, SIDE)
-    _store_block(out, values, down, across, n_rows, n_columns)
+    _store_block(out, values, down, across, tile[0], tile[1])
 
 
 @triton.jit
