@@ -1,5 +1,6 @@
 """The rows of a Dask array."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -32,9 +33,17 @@ class DaskRows(Rows):
     def dtype(self) -> Any:
         return self.array.dtype
 
+    @property
+    def _owner(self) -> Any:
+        """The client that a persisted array lies on. It need not be Dask's default one."""
+        distributed = sys.modules.get("distributed")
+        futures = distributed.futures_of(self.array) if distributed else []
+        return futures[0].client if futures else None
+
     def take(self, index: Index) -> NDArray[Any]:
-        return to_host(self.array[index].compute())
+        return to_host(self.array[index].compute(scheduler=self._owner))
 
     def pieces(self, rows: Ints) -> Iterator[NDArray[Any]]:
+        owner = self._owner
         for number, local in by_part(rows, np.cumsum([0, *self.array.chunks[0]])):
-            yield to_host(self.array.blocks[number].compute())[local]
+            yield to_host(self.array.blocks[number].compute(scheduler=owner))[local]

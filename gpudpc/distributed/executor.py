@@ -20,7 +20,7 @@ LOSSES = (RowsLostError, KilledWorker, CancelledError)
 MOST_LOSSES_IN_A_ROW = 20
 
 # Long enough to hide the scheduler's time for a task, and short enough for Ctrl-C.
-_BATCH_SECONDS = 0.25
+_BATCH_SECONDS = 0.5
 _MOST_BATCH_BYTES = 2 << 20
 _QUEUED_A_THREAD = 3
 _WINDOW_A_THREAD = 8  # batches, finished ones included, that wait for an earlier one

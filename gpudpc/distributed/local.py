@@ -14,6 +14,18 @@ from gpudpc.errors import InputError
 
 _LOOPBACK = "127.0.0.1"
 _ANY_PORT = f"{_LOOPBACK}:0"
+# These feed the dashboard alone, and would take their time from the workers' cores.
+_UNWATCHED = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+}
+# Under Dask's own setting, glibc gives every block's pages back and faults in new ones.
+_REUSED_PAGES = {
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 128 << 20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
+}
 
 
 @contextmanager
@@ -78,6 +90,7 @@ def visible_devices(devices: str | Sequence[int]) -> list[str]:
 
 @contextmanager
 def _local_cluster(visible: list[str]) -> Iterator[Any]:
+    import dask
     from distributed import Nanny, Scheduler, SpecCluster
 
     # Even with no dashboard each part serves HTTP, on every interface unless it is told otherwise.
@@ -96,6 +109,7 @@ def _local_cluster(visible: list[str]) -> Iterator[Any]:
     }
     scheduler = {"cls": Scheduler, "options": {**private, "port": 0}}
     with (
+        dask.config.set({**_UNWATCHED, **_REUSED_PAGES}),
         _nanny_settings_undone(),
         SpecCluster(specs, scheduler, silence_logs=logging.CRITICAL) as cluster,
     ):

@@ -82,26 +82,26 @@ class PeerRows(Rows):
         return self.element
 
     def take(self, index: Index) -> NDArray[Any]:
-        if isinstance(index, slice):
-            key = self.token, index.start, index.stop
-            return job_here(self.job).kept(key, lambda: self._gather(positions(index)))
-        return self._gather(positions(index))
+        rows, back = positions(index), None
+        if not len(rows):
+            return np.empty((0, self.shape[1]), self.dtype)
+        if not np.all(rows[1:] > rows[:-1]):
+            rows, back = np.unique(rows, return_inverse=True)
+        block = job_here(self.job).recent.get(self.token, rows, lambda: self._gather(rows))
+        return block if back is None else block[back]
 
     def _gather(self, rows: Ints) -> NDArray[Any]:
-        order = np.argsort(rows, kind="stable")
         wanted: dict[str, Wanted] = {}
-        places: dict[str, list[Ints]] = {}
-        done = 0
-        for number, local in by_part(rows[order], self.bounds):
+        for number, local in by_part(rows, self.bounds):
             key, holder = self.chunks[number]
-            wanted.setdefault(holder, []).append((key, local))
-            places.setdefault(holder, []).append(order[done : done + len(local)])
-            done += len(local)
-        taken = np.empty((len(rows), self.shape[1]), self.dtype)
+            first, stop = int(local[0]), int(local[-1]) + 1
+            run = slice(first, stop) if stop - first == len(local) else local
+            wanted.setdefault(holder, []).append((number, key, run))
+        numbers = [number for parts in wanted.values() for number, _, _ in parts]
         blocks = job_here(self.job).fetch(wanted)
-        for place, block in zip((p for ps in places.values() for p in ps), blocks, strict=True):
-            taken[place] = block
-        return taken
+        if len(blocks) == 1:
+            return blocks[0]
+        return np.concatenate([blocks[place] for place in np.argsort(numbers)])
 
 
 def chunk_bounds(count: int, row_bytes: int, workers: int, most_bytes: int) -> Ints:

@@ -4,9 +4,8 @@ import asyncio
 import pickle
 import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 from distributed import WorkerPlugin, get_worker
@@ -17,6 +16,7 @@ from gpudpc.backends.arrays import to_host
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.choose import choose
 from gpudpc.backends.host import free_host_memory
+from gpudpc.distributed.recent import RecentRows
 from gpudpc.pairs.budget import parse_memory, tile_rows
 from gpudpc.pairs.executor import Work
 from gpudpc.pairs.rows import Index
@@ -25,7 +25,7 @@ from gpudpc.pairs.rows import Index
 _KEPT_BLOCKS = 40
 _PATIENCE_SECONDS = 0.5
 
-Wanted = list[tuple[Any, Index]]  # chunks' keys, each with the rows wanted of it
+Wanted = list[tuple[int, Any, Index]]  # for each chunk: its number, its key, and some rows
 
 
 class RowsLostError(Exception):
@@ -46,6 +46,7 @@ class Request:
 class Capacity(NamedTuple):
     tile_rows: int
     host_memory: int
+    budget: int
 
 
 class Job(WorkerPlugin):
@@ -59,8 +60,6 @@ class Job(WorkerPlugin):
         self._lock = threading.Lock()
         self._backend: Backend | None = None
         self._sweep: tuple[str, Work] | None = None
-        self._blocks: OrderedDict[Hashable, NDArray[Any]] = OrderedDict()
-        self._room = self.kept_bytes = 0
         worker.handlers[self.name] = self._serve
 
     def teardown(self, worker: Any) -> None:
@@ -80,9 +79,7 @@ class Job(WorkerPlugin):
         if self.request.memory is not None:
             budget = parse_memory(self.request.memory)
         side = tile_rows(budget, library.tile_rows, self.request.features, threads)
-        self._room = min(budget // 2, host // 8)
-        self._side = side
-        return Capacity(side, host)
+        return Capacity(side, host, budget)
 
     def work(self, token: str, pickled: bytes) -> Work:
         with self._lock:
@@ -90,22 +87,10 @@ class Job(WorkerPlugin):
                 self._sweep = token, pickle.loads(pickled)
             return self._sweep[1]
 
-    def kept(self, key: Hashable, read: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-        """A block that was read lately, or else is read now."""
-        if not self._room:
-            self.capacity()
-        with self._lock:
-            if key in self._blocks:
-                self._blocks.move_to_end(key)
-                return self._blocks[key]
-        block = read()
-        room = min(self._room, _KEPT_BLOCKS * self._side * block[:1].nbytes)
-        with self._lock:
-            self.kept_bytes += 0 if key in self._blocks else block.nbytes
-            self._blocks[key] = block
-            while self.kept_bytes > room:
-                self.kept_bytes -= self._blocks.popitem(last=False)[1].nbytes
-        return block
+    @cached_property
+    def recent(self) -> RecentRows:
+        side, host, budget = self.capacity()
+        return RecentRows(_KEPT_BLOCKS * side, min(budget // 2, host // 8), 2 * _KEPT_BLOCKS)
 
     def fetch(self, wanted: dict[str, Wanted]) -> list[NDArray[Any]]:
         """Rows of chunks, by the address of the worker that holds them. Only those rows travel."""
@@ -122,13 +107,14 @@ class Job(WorkerPlugin):
     async def _fetch(self, holder: str, wanted: Wanted) -> list[NDArray[Any]]:
         if holder == self._worker.address:
             return self._read(wanted)
+        key = wanted[0][1]
         ask = getattr(self._worker.rpc(holder), self.name)
         asking = asyncio.ensure_future(ask(wanted=pickle.dumps(wanted)))
         try:
             # Connecting to a dead worker is tried for long; the scheduler knows sooner.
             while not (await asyncio.wait([asking], timeout=_PATIENCE_SECONDS))[0]:
-                holders = await self._worker.scheduler.who_has(keys=[wanted[0][0]])
-                if holder not in holders[wanted[0][0]]:
+                holders = await self._worker.scheduler.who_has(keys=[key])
+                if holder not in holders[key]:
                     raise RowsLostError(holder)
             blocks = asking.result()["blocks"]
         except (OSError, asyncio.CancelledError) as error:
@@ -147,7 +133,7 @@ class Job(WorkerPlugin):
 
     def _read(self, wanted: Wanted) -> list[NDArray[Any]]:
         try:
-            return [to_host(self._worker.data[key][rows]) for key, rows in wanted]
+            return [to_host(self._worker.data[key][rows]) for _, key, rows in wanted]
         except KeyError as error:
             raise RowsLostError(self._worker.address) from error
 

@@ -255,6 +255,14 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
             self._partition.supported_counts = counts
         return list(self._partition.supported_counts)
 
+    def __sklearn_clone__(self) -> Self:
+        """A connection cannot be copied, so clones share the Dask client."""
+        alone = copy.copy(self)
+        alone.client = None
+        clone = BaseEstimator.__sklearn_clone__(alone)
+        clone.client = self.client
+        return clone
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"

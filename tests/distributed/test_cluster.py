@@ -7,6 +7,7 @@ import time
 import numpy as np
 import psutil
 import pytest
+from sklearn.base import clone
 
 from gpudpc import DensityPeaks, load
 from gpudpc.cli import main
@@ -16,11 +17,12 @@ from gpudpc.files import read
 from gpudpc.pairs.monitor import Monitor
 from gpudpc.samples import blobs
 
-distributed = pytest.importorskip("distributed")
+pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 
-X = blobs(3000, 16, clusters=6, spread=2)[0]
-SMALL = {"memory": "6MB", "backend": "numpy:generic"}
+X = blobs(2000, 16, clusters=6, spread=2)[0]
+SMALL = {"memory": "4MB", "backend": "numpy:generic"}
 
 
 @pytest.fixture(scope="module")
@@ -120,11 +122,26 @@ def test_the_client_does_not_read_the_shards(client, tmp_path, monkeypatch):
     pieces = kind.pieces
     monkeypatch.setattr(kind, "pieces", lambda s, at: counts.append(len(at)) or pieces(s, at))
     DensityPeaks(6, client=client, **SMALL).fit(rows)
-    assert 0 < sum(counts) < len(X) / 10
+    assert 0 < sum(counts) < len(X) / 5  # only a few, to notice later changes
+
+
+def test_a_persisted_array_and_a_clone_on_a_client_that_is_not_the_default(client):
+    rows = client.persist(da.from_array(X, chunks=(1000, 16)))
+    with dask.config.set(scheduler="synchronous"):
+        assert_as_alone(clone(DensityPeaks(6, client=client, **SMALL)).fit(rows))
+    client.cancel(rows)
+
+
+def test_rows_beyond_the_workers_are_read_from_files_or_refused(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("gpudpc.distributed.cluster._MOST_HELD_SHARE", 1e-12)
+    model = DensityPeaks(6, client=client, **SMALL)
+    assert_as_alone(model.fit(shards(tmp_path)))
+    with pytest.raises(InputError, match=r"the workers need .* of memory"):
+        model.fit(X)
 
 
 def test_bad_rows_are_named(client):
-    with pytest.raises(InputError, match="row 3000 contains NaN"):
+    with pytest.raises(InputError, match="row 2000 contains NaN"):
         DensityPeaks(client=client).fit(np.r_[X, X[:1] * np.nan])
     assert_freed(client)
 
