@@ -40,6 +40,21 @@ def test_a_lattice_and_a_stretched_gaussian_are_one_cluster():
     assert fit(np.random.default_rng(0).normal(size=(3000, 50)) / np.arange(1, 51)).n_clusters_ == 1
 
 
+@pytest.mark.parametrize("shape", [(500, 10), (5000, 10), (3000, 50)])
+@pytest.mark.parametrize("wide_columns", [1, 2])
+def test_small_noise_columns_do_not_shatter_a_gaussian(shape, wide_columns):
+    X = np.random.default_rng(0).normal(size=shape)
+    X[:, :wide_columns] *= 100
+    assert fit(X).n_clusters_ == 1
+
+
+@pytest.mark.parametrize("columns", [3, 8, 50])
+def test_small_noise_columns_do_not_shatter_moons(columns):
+    X, y = make_moons(3000, noise=0.03, random_state=0)
+    noise = np.random.default_rng(0).normal(scale=0.01, size=(3000, columns))
+    assert adjusted_rand_score(y, fit(np.c_[X, noise]).labels_) == 1
+
+
 @pytest.mark.parametrize("dimensions", [2, 5, 384])
 @pytest.mark.parametrize(
     "sizes",

@@ -110,7 +110,7 @@ def test_borders(engine):
     lengths = lists.distances.astype(float) / terrain.unit
     radius = lengths[:, :10].mean(axis=1)
     fade = np.exp(1 - np.maximum(lengths / radius[:, None], 1) ** 2)
-    weights = np.maximum(STEPS * fade / np.arange(1, 21), 1)
+    weights = np.maximum(np.round(STEPS * fade / np.arange(1, 21)), 1)
     tilt = (radius[lists.indices] / radius[:, None]) ** (terrain.dimension / 4)
     np.testing.assert_allclose(votes, weights * tilt, rtol=1e-3, atol=2)
     reach = STEPS * np.log(np.maximum(np.maximum(radius[:, None], radius[lists.indices]), lengths))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpudpc.backends.arrays import Bools, Floats, Ints
-from gpudpc.peaks.graph.forest import Hierarchy
+from gpudpc.peaks.graph.forest import Hierarchy, join
 from gpudpc.peaks.graph.links import STEPS, Borders
 from gpudpc.peaks.graph.merges import Merges
 from gpudpc.peaks.graph.terrain import Terrain
@@ -24,11 +24,13 @@ _MANY_ROWS = 20_000
 _LEAST_DIMENSION = 7
 _MOST_SURCHARGE = 1.15
 # A border is a valley if its log density is this far below that of the two sides together.
-_VALLEY = 0.45
-# A border that carries less than this share of its smaller side's volume needs no valley.
-_THIN = 0.03
-# A group that lets less than this share of its volume out is a cluster, however small it is.
+_VALLEY = 0.55
+# A short border is judged as if it had this many more rows, as deep as the level's other borders.
+_PRIOR_ROWS = 10
+# A group is a cluster, however small, if it lets out less than this share of its volume, and that
+# over ground this far below its own in log density.
 _SEALED = 0.01
+_MOAT = 1.5
 # The other counts offered are those that win at the most of these multiples of the price.
 _OTHER_PRICES = np.linspace(0.15, 1.4, 40) ** 2
 _OTHER_COUNTS = 4
@@ -44,8 +46,7 @@ class Levels:
     kept: Floats  # the share of link weight that it brings inside
     price: Floats  # how much it adds to the price
     valley: Floats  # how far the log density on its border lies below that of the whole
-    thin: Bools  # whether few of the smaller side's links cross that border
-    sealed: Bools  # whether hardly any of them leave that side at all
+    sealed: Bools  # whether its smaller side is cut off from all else
 
     @classmethod
     def of(cls, merges: Merges, borders: Borders, terrain: Terrain) -> "Levels":
@@ -56,27 +57,35 @@ class Levels:
         price = hierarchy.change(share * (_SHARE_PRICE * share + _ENTROPY_PRICE * np.log(share)))
         price *= _discount(len(terrain.rho), terrain.dimension)
 
+        # Log densities, of each node's links and of those on each merge's border.
+        to_density = -terrain.wide_dimension / STEPS
+        usual = to_density * hierarchy.totals(borders.reach) / volume
+        border = to_density * merges.reach / np.maximum(merges.weight, 1)
         left, right = hierarchy.left, hierarchy.right
         smaller = np.where(volume[left] < volume[right], left, right)
         inner = hierarchy.totals(borders.totals.diagonal().real, 2 * merges.weight)
-        thin = merges.weight < _THIN * volume[smaller]
-        sealed = inner[smaller] > (1 - _SEALED) * volume[smaller]
-
-        usual = (hierarchy.totals(borders.reach) / volume)[merged]
-        valley = (merges.reach / np.maximum(merges.weight, 1) - usual) * terrain.dimension / STEPS
-        return cls(merges, hierarchy, share[merged], kept, price, valley, thin, sealed)
+        sealed = (inner > (1 - _SEALED) * volume)[smaller] & (usual[smaller] - border > _MOAT)
+        sealed |= merges.weight == 0
+        return cls(merges, hierarchy, share[merged], kept, price, usual[merged] - border, sealed)
 
     def best(self, factor: float = 1.0) -> int:
         """How many merges give the best score, with prices multiplied by `factor`."""
         return int(np.argmax(np.r_[0, np.cumsum(self.kept - factor * self.price)]))
 
-    def featureless(self, made: int) -> Bools:
+    def featureless(self, made: int, rows: int) -> Bools:
         """The first merges, and those of any subtree whose further borders are not valleys."""
         further = np.arange(len(self.kept)) >= made
-        excess = further * self.kept * (self.valley - _VALLEY)
+        border_rows = further * self.kept * rows / 2
+        excess = border_rows * (self.valley - _VALLEY)
+        prior = _PRIOR_ROWS * excess.sum() / max(border_rows.sum(), _PRIOR_ROWS)
         within = self.hierarchy.totals(0.0, excess)[self.hierarchy.leaves :]
-        flat = ~self.thin & (excess <= 0) & (within <= 0)
-        return (self.hierarchy.highest_above(flat | ~further) > 0) & ~self.sealed
+        flat = ~self.sealed & (np.maximum(excess, within) + prior <= 0)
+        return self.hierarchy.highest_above(flat | ~further) > 0
+
+    def groups(self, chosen: Bools) -> Ints:
+        """The densest leaf of each leaf's group, after the chosen merges that break no seal."""
+        made = self.merges.take(chosen & ~self.sealed)
+        return join(self.hierarchy.leaves, made.first, made.second)[0]
 
     def has_subtrees(self, group: Ints) -> bool:
         """Whether each group of leaves is a subtree."""
@@ -100,7 +109,7 @@ class Levels:
             if other >= made:
                 return made < other < leaves - 1
             valleys = self.kept[other:made] @ (self.valley[other:made] - _VALLEY) > 0
-            return bool(valleys and not terrain.resolves(len(terrain.rho) / (leaves - other)))
+            return bool(valleys and not terrain.resolves(leaves - other))
 
         wins = Counter(filter(is_supported, map(self.best, _OTHER_PRICES)))
         others = [other for other, times in wins.most_common(_OTHER_COUNTS) if times > 1]

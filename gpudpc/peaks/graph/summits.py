@@ -15,31 +15,24 @@ _DETOUR = 3.0
 _TAIL = 0.8
 
 
-def regroup(group: Ints, piece: Ints, basin: Ints, borders: Borders, terrain: Terrain) -> Ints:
-    """Each basin's group, once groups that are large enough are redrawn around their summits.
+def regroup(piece: Ints, basin: Ints, borders: Borders, terrain: Terrain) -> Ints:
+    """Each basin's group, when basins join the significant peaks over their densest passes.
 
-    `piece` divides the groups. Both are named by a basin of theirs. A piece with several summits
-    stays whole: the links have already shown that those belong together.
+    Pieces and groups are named by their densest basin. A piece with several such peaks stays
+    whole: the links have already shown that those belong together.
     """
-    size = len(group)
-    sizes = np.bincount(group[basin], minlength=size)[group]
-    resolved = terrain.resolves(np.maximum(sizes, len(basin) / len(np.unique(piece))))
-    if not resolved.any():
-        return group
+    size = len(piece)
     passes = _by_saddle(borders)
     summits = [
-        _significant(_prominence(scale, basin, borders, order, terrain), terrain.dimension)
+        _significant(_prominence(scale, basin, borders, order, terrain), terrain.wide_dimension)
         for scale, order in enumerate(passes)
     ]
     several = np.max([np.bincount(piece, found, size) for found in summits], axis=0) > 1
-    part = np.where(resolved, np.where(several[piece], piece, np.arange(size)), group)
+    part = np.where(several[piece], piece, np.arange(size))
     # A bit for each scale, as one hill's top may lie in different basins at different scales.
-    marks = sum(
-        (np.bincount(part, found | ~resolved, size) > 0) << scale
-        for scale, found in enumerate(summits)
-    )
+    narrow, wide = (np.bincount(part, found, size) > 0 for found in summits)
     first, second = part[borders.pairs[:, passes[0]]]
-    return join(size, first, second, np.asarray(marks))[0][part]
+    return join(size, first, second, narrow + 2 * wide)[0][part]
 
 
 def _by_saddle(borders: Borders) -> list[Ints]:

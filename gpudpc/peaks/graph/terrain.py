@@ -14,6 +14,8 @@ _MOST_DIMENSIONS = 100.0
 _RANDOM_SPREAD = 1.45
 # Rows as regular as a lattice are still taken to have this share of random rows' noise.
 _LEAST_NOISE = 0.5
+# A dimension that falls by more than this factor with scale tells of small clusters, not thin data.
+_MOST_THINNING = 1.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +25,16 @@ class Terrain:
     power: float  # turns the metric's distances into lengths
     scales: tuple[int, int]  # how many neighbours make the narrow and the wide radius
     radii: Floats  # 2 × rows: the mean length to that many neighbours
-    dimension: float  # density goes as radius ** -dimension
+    dimension: float  # among near neighbours, where density goes as radius ** -dimension
+    wide_dimension: float  # among all of them, if that is lower: thin data is fuzzy only close up
     noise: float  # the scatter of a log radius taken from one neighbour
 
     def lengths(self, xp: Array, distances: Array) -> Array:
         return _lengths(xp, distances, self.unit, self.power)
 
-    def resolves(self, rows: Array) -> Array:
-        """Whether groups of this many rows are wide enough, on every axis, to show a valley."""
-        return np.log(rows) > self.dimension - 1
+    def resolves(self, groups: int) -> bool:
+        """Whether this many groups of the rows are wide enough, on every axis, to show a valley."""
+        return math.log(len(self.rho) / groups) > self.dimension - 1
 
 
 def survey(distances: Floats, power: float) -> Terrain:
@@ -44,20 +47,25 @@ def survey(distances: Floats, power: float) -> Terrain:
     rho = 1 / np.maximum(radii[0], unit / _SPAN)
     radii = _lengths(np, radii, unit, power)
 
-    sample = _lengths(np, distances[:, :near], unit, power)
+    def dimension_at(rank: int) -> float:
+        """From the way that a ball's rows grow with its radius, up to this many neighbours."""
+        inner = math.ceil(0.3 * rank)
+        lengths = _lengths(np, distances[:, [inner - 1, rank - 1]], unit, power)
+        usual = float(np.median(np.log(lengths[:, 1] / lengths[:, 0])))
+        found = math.log(rank / inner) / usual if usual > 0 else math.inf
+        return min(max(found, 1.0), _MOST_DIMENSIONS)
+
     # A list that runs on past its row's cluster understates the dimension, so short ones count too.
-    dimension = max(_dimension(sample, rank) for rank in {near, min(near, NEAR // 2)})
-    spread = float(np.ptp(np.quantile(np.log(sample[:, 0] / radii[0]), [0.25, 0.75])))
+    near_dimension = dimension_at(near)
+    dimension = max(near_dimension, dimension_at(min(near, NEAR // 2)))
+    wide_dimension = min(dimension, max(dimension_at(count), 2.0))
+
+    first = _lengths(np, distances[:, 0], unit, power)
+    spread = float(np.ptp(np.quantile(np.log(first / radii[0]), [0.25, 0.75])))
     noise = max(spread / _RANDOM_SPREAD, _LEAST_NOISE / dimension)
-    return Terrain(rho, unit, power, (near, count), radii, dimension, noise)
-
-
-def _dimension(lengths: Floats, rank: int) -> float:
-    """From the way that a ball's rows grow with its radius, up to this many neighbours."""
-    inner = math.ceil(0.3 * rank)
-    growth = float(np.median(np.log(lengths[:, rank - 1] / lengths[:, inner - 1])))
-    dimension = math.log(rank / inner) / growth if growth > 0 else math.inf
-    return min(max(dimension, 1.0), _MOST_DIMENSIONS)
+    # On thin data, chance dips are deeper, and there are fewer ways round them.
+    noise *= min(max(near_dimension / wide_dimension, 1.0), _MOST_THINNING) ** 2
+    return Terrain(rho, unit, power, (near, count), radii, dimension, wide_dimension, noise)
 
 
 def _lengths(xp: Array, distances: Array, unit: float, power: float) -> Array:

@@ -84,10 +84,11 @@ def _arrange(borders: Borders, gaps: Ints, basin: Ints, terrain: Terrain) -> tup
         return Levels.of(merges, borders, terrain)
 
     levels = grow(np.zeros(size, np.int64))
-    first, second, made = levels.merges.first, levels.merges.second, levels.best()
-    flat = levels.featureless(made)
-    piece = join(size, first[:made][flat[:made]], second[:made][flat[:made]])[0]
-    group = regroup(join(size, first[flat], second[flat])[0], piece, basin, borders, terrain)
+    made = levels.best()
+    if terrain.resolves(size - made):
+        group = regroup(levels.groups(np.arange(size - 1) < made), basin, borders, terrain)
+    else:
+        group = levels.groups(levels.featureless(made, len(basin)))
     if not levels.has_subtrees(group):
         levels = grow(group)
     inside = group[levels.merges.first] == group[levels.merges.second]
