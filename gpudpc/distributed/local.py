@@ -21,6 +21,8 @@ _UNWATCHED = {
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.system-monitor.gil.enabled": False,
 }
+# Or a nanny is closed for good if its worker is down again at the end of this time.
+_PATIENT = {"distributed.deploy.lost-worker-timeout": "30d"}
 # Under Dask's own setting, glibc gives every block's pages back and faults in new ones.
 _REUSED_PAGES = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 128 << 20,
@@ -109,7 +111,7 @@ def _local_cluster(visible: list[str]) -> Iterator[Any]:
     }
     scheduler = {"cls": Scheduler, "options": {**private, "port": 0}}
     with (
-        dask.config.set({**_UNWATCHED, **_REUSED_PAGES}),
+        dask.config.set({**_UNWATCHED, **_PATIENT, **_REUSED_PAGES}),
         _nanny_settings_undone(),
         SpecCluster(specs, scheduler, silence_logs=logging.CRITICAL) as cluster,
     ):
