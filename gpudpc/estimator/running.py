@@ -112,7 +112,7 @@ class Means:
         if self.memory is not None:
             return parse_memory(self.memory), parse_memory(self.memory)
         free = free_host_memory()
-        host = max(free - reserved, free // 8, 2) // 2
+        host = max(min(free // 2, (free - reserved) * 4 // 5), free // 16, 1)
         return host, host if backend.name == "numpy" else backend.library.free_memory() // 2
 
     def _cluster(self, pairs: int, features: int) -> "Cluster":

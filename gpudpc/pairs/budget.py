@@ -11,8 +11,9 @@ _UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 _SIZE = re.compile(r"(\d+\.?\d*(?:e\d+)?|\.\d+)\s*(?:([kmgt])(i?))?b?")
 _SMALLEST_TILE = 8
 # What one thread may hold at once, in float64: temporaries of a tile, and of its two blocks.
+# The blocks take twice this for a moment in the generic code, which the budget's other half allows.
 _BYTES_A_PAIR = 40
-_BYTES_A_COORDINATE = 64
+_BYTES_A_COORDINATE = 32
 # What a fit holds on the host at its peak, however small the budget.
 _BYTES_A_ROW = 200
 _BYTES_A_NEIGHBOR = 16

@@ -125,6 +125,7 @@ def test_only_its_own_drafts_are_deleted(tmp_path):
     assert {p.name for p in tmp_path.iterdir() if not p.name.startswith("gpudpc-")} == others
 
 
-def test_disk_use_follows_rows_and_not_tiles(tmp_path):
+def test_disk_use_follows_rows_and_not_tiles(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     DensityPeaks(6, method="classic", memory="200kB", checkpoint=tmp_path).fit(X)
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 300 * len(X)
