@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from bench.datasets import fashion_train
 from bench.parts import run_parts
-from bench.peers import PEERS
+from bench.peers import PEERS, without_noise
 from gpudpc import DensityPeaks
 from gpudpc.benchmark.cases import measure
 from gpudpc.benchmark.inputs import generated

@@ -16,5 +16,9 @@ def replacing(path: Path) -> Iterator[Path]:
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.filename == str(draft):
+            error.filename, error.filename2 = str(path), None  # the caller knows no draft
+        raise
     finally:
         draft.unlink(missing_ok=True)

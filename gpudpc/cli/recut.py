@@ -46,7 +46,10 @@ def _rows(model: "DensityPeaks", centers: list[str]) -> list[int]:
 
     from gpudpc.files.results import row_ids
 
-    rows = pc.index_in(pa.array(centers), row_ids(model).cast(pa.string())).to_pylist()
+    ids = row_ids(model).cast(pa.string())
+    rows = pc.index_in(pa.array(centers), ids).to_pylist()
     if None in rows:
         raise InputError(f"no row has the id {centers[rows.index(None)]!r}")
+    if (densest := int(model.parent_.argmin())) not in rows:
+        raise InputError(f"--centers must include the densest row, whose id is {ids[densest]}")
     return rows

@@ -1,5 +1,6 @@
 """From whatever a user passes as X to rows, or to a matrix of distances."""
 
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -55,11 +56,11 @@ def as_array(X: Any, flat: bool = False) -> Array:
         )
     if np.ma.is_masked(X):
         raise InputError(f"row {np.argwhere(X.mask)[0, 0]} has a masked value")
-    if hasattr(X, "columns") and hasattr(X, "dtypes") and not _all_numeric(X.dtypes):
-        from gpudpc.files.frames import points_of
-
-        if (points := points_of(X)) is not None:
-            return points
+    if isinstance(X, str | PathLike):
+        raise InputError(f"X is a path; pass gpudpc.files.read({str(X)!r}).points")
+    if isinstance(X, list) and X and isinstance(X[0], str):
+        raise InputError("X is a list of texts; embed them first, and pass the vectors")
+    X = feature_columns(X)
     if not is_array_api_obj(X) or (is_numpy_array(X) and X.dtype.kind in "OUSc"):
         return _checked(X, ensure_2d=not flat, ensure_min_samples=0)
     if not dtype_name(X.dtype).startswith(_REAL):
@@ -70,6 +71,17 @@ def as_array(X: Any, flat: bool = False) -> Array:
             "features: X.reshape(-1, 1) for one feature, X.reshape(1, -1) for one row"
         )
     return np.asarray(X) if isinstance(X, np.matrix | np.ma.MaskedArray) or is_dask_array(X) else X
+
+
+def feature_columns(X: Any) -> Any:
+    """A frame or series without the columns that are not features. Anything else is unchanged."""
+    if hasattr(X, "to_frame") and not _all_numeric([X.dtype]):
+        X = X.to_frame()
+    if hasattr(X, "columns") and hasattr(X, "dtypes") and not _all_numeric(X.dtypes):
+        from gpudpc.files.frames import features_of
+
+        return features_of(X)
+    return X
 
 
 def _all_numeric(dtypes: Any) -> bool:

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gpudpc.backends.arrays import Array, Floats, Ints, like
+from gpudpc.backends.arrays import Array, Floats, Ints, like, to_host
 from gpudpc.errors import InputError
 from gpudpc.estimator import storage
 from gpudpc.estimator.fitting import find_peaks, list_length
-from gpudpc.estimator.inputs import as_distances, as_rows
+from gpudpc.estimator.inputs import as_distances, as_rows, feature_columns
 from gpudpc.estimator.prediction import nearest_training_rows
 from gpudpc.estimator.resuming import resumable
 from gpudpc.estimator.running import Means
@@ -142,6 +142,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         """
         parameters = self.get_params(deep=False)
         settings, choice = Settings.of(parameters), choice_of(parameters)
+        X = feature_columns(X)
         training = self._training_of(X, settings)
         if neighbors is not None:
             if not settings.uses_neighbors:
@@ -185,13 +186,13 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     ) -> Self:
         """A new fitted model with other centres, as a fresh fit would give, without its sweeps."""
         check_is_fitted(self)
+        if min_cluster_size is None:
+            min_cluster_size = self.min_cluster_size
         model = copy.copy(self).set_params(
             n_clusters=n_clusters,
             rho_min=rho_min,
             delta_min=delta_min,
-            min_cluster_size=self.min_cluster_size
-            if min_cluster_size is None
-            else min_cluster_size,
+            min_cluster_size=min_cluster_size,
             method=self.method_,
         )
         model.annotations_ = dict(self.annotations_)
@@ -224,7 +225,8 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         """The distances between two lists of training rows, as a NumPy matrix."""
         check_is_fitted(self)
         numbers = np.arange(len(self._peaks.rho))
-        geometry, rows, columns = self._training.around(numbers[rows], numbers[columns])
+        lists = (np.atleast_1d(numbers[to_host(chosen)]) for chosen in (rows, columns))
+        geometry, rows, columns = self._training.around(*lists)
         with self._means().open(geometry, pairs=0, light=True) as space:
             return distance_matrix(space, rows, columns)
 
@@ -279,7 +281,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
 
     def _check_features(self, X: Any, features: int, reset: bool) -> None:
         """scikit-learn's count and names of features."""
-        # A frame's column names are its features' only if every column is one.
+        # Lists and condensed distances have no shape that says how many features there are.
         if getattr(X, "shape", ())[1:] != (features,):
             X = np.empty((0, features))
         try:
@@ -325,6 +327,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     def _nearest(self, X: Any) -> tuple[Any, Floats]:
         check_is_fitted(self)
         if isinstance(self._training.data, Rows):
+            X = feature_columns(X)
             rows = as_rows(X, least=1)
             self._check_features(X, rows.shape[1], reset=False)
             X = rows

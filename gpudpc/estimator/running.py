@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.choose import choose
 from gpudpc.backends.host import free_host_memory
+from gpudpc.errors import InputError
 from gpudpc.estimator.placing import placed
-from gpudpc.pairs.budget import is_out_of_memory, parse_memory
+from gpudpc.pairs.budget import format_memory, is_out_of_memory, parse_memory
 from gpudpc.pairs.geometry import Geometry
 from gpudpc.pairs.monitor import Monitor
 from gpudpc.pairs.points import Points
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 PARAMETERS = ("backend", "memory", "client", "checkpoint", "progress")
 
 _MOST_HALVINGS = 4
+_LEAST_FREE = 16 << 20
 
 R = TypeVar("R")
 
@@ -112,7 +114,12 @@ class Means:
         if self.memory is not None:
             return parse_memory(self.memory), parse_memory(self.memory)
         free = free_host_memory()
-        host = max(min(free // 2, (free - reserved) * 4 // 5), free // 16, 1)
+        if free < _LEAST_FREE:
+            raise InputError(
+                f"only {format_memory(free)} of memory is free; "
+                f"this job needs at least {format_memory(reserved + _LEAST_FREE)}"
+            )
+        host = max(min(free // 2, (free - reserved) * 4 // 5), free // 16)
         return host, host if backend.name == "numpy" else backend.library.free_memory() // 2
 
     def _cluster(self, pairs: int, features: int) -> "Cluster":

@@ -3,7 +3,6 @@
 from typing import Any
 
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from gpudpc.errors import InputError
 from gpudpc.files.arrow import TypedTable
@@ -11,19 +10,23 @@ from gpudpc.files.columns import Kind, default_features, is_label
 from gpudpc.files.dataset import whole
 from gpudpc.files.text.numbers import is_number, kind_of
 
+_HOW_TO_CHOOSE = "select it in the frame"
 
-def points_of(frame: Any) -> NDArray[Any] | None:
-    """The columns that would be clustered in a file; None if it has no vector or text column."""
+
+def features_of(frame: Any) -> Any:
+    """What would be clustered in a file: a vector column's matrix, or a frame of numeric columns."""
     if len(set(frame.columns)) < len(frame.columns):
         raise InputError("two of the frame's columns have the same name")
     table = TypedTable(pa.table({str(name): _column(frame[name]) for name in frame.columns}))
     if not {Kind.VECTOR, Kind.TEXT} & set(table.kinds.values()):
-        return None
-    if Kind.VECTOR not in table.kinds.values():
-        for name, kind in table.kinds.items():
-            if kind is Kind.TEXT and not is_label(name):
-                _refuse_numbers_as_text(name, table.column(name))
-    return whole(table.points(default_features(table.kinds, "select it in the frame")))
+        return frame
+    if Kind.VECTOR in table.kinds.values():
+        return whole(table.points(default_features(table.kinds, _HOW_TO_CHOOSE)))
+    for name, kind in table.kinds.items():
+        if kind is Kind.TEXT and not is_label(name):
+            _refuse_numbers_as_text(name, table.column(name))
+    features = default_features(table.kinds, _HOW_TO_CHOOSE)
+    return frame[[name for name in frame.columns if str(name) in features]]
 
 
 def _column(series: Any) -> pa.Array | pa.ChunkedArray:

@@ -69,9 +69,12 @@ def read_columns(path: str | Path) -> dict[str, pa.Array]:
 
 
 def _read_file(path: Path, request: Request) -> Dataset:
+    if path.is_fifo():
+        raise InputError(f"{path}: it is a pipe, which can be read only once; save it to a file")
     with opened(path, request) as table:
-        if list(table.kinds) == [""] and (request.columns or request.id_column or request.carry):
-            raise InputError("it holds one array, with no named columns to choose from")
+        named = [*(request.columns or ()), *filter(None, [request.id_column]), *request.carry]
+        if list(table.kinds) == [""] and named:
+            raise InputError(f"it holds one array, with no named columns such as {named[0]!r}")
         is_text = suffix_of(path) not in READERS
         if is_text and not (request.distances or request.columns or request.expect):
             numeric = [name for name, kind in table.kinds.items() if kind is Kind.NUMBER]

@@ -33,3 +33,14 @@ def test_min_cluster_size(least):
     model = DensityPeaks(method="classic", min_cluster_size=least).fit(X)
     assert model.n_clusters_ == {2: 4, 100: 3, 350: 2, 10_000: 1}[least]
     assert np.bincount(model.labels_).min() >= min(least, len(X))
+
+
+@pytest.mark.parametrize(("d", "steps"), [(1, 10), (2, 1), (2, 2)])
+def test_rounded_values_are_not_clusters(d, steps):
+    X = np.random.default_rng(0).normal(size=(3000, d)) + 20 * (np.arange(3000) % 3)[:, None]
+    assert DensityPeaks(method="classic").fit(np.round(steps * X)).n_clusters_ == 3
+
+
+def test_piles_of_copies_are_clusters():
+    X = np.repeat([[0.0], [5], [10]], 300, axis=0)
+    assert DensityPeaks(method="classic").fit(X).n_clusters_ == 3

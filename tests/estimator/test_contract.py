@@ -178,3 +178,30 @@ def test_small_inputs_do_not_wait_for_a_compiler():
         "print('numba' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+def test_a_text_column_does_not_hide_reordered_features():
+    frame = pd.DataFrame(X, columns=list("abcdefgh")).assign(text="words")
+    model = DensityPeaks().fit(frame)
+    assert_array_equal(model.predict(frame), model.labels_)
+    with pytest.raises(InputError, match="same order"):
+        model.predict(frame[frame.columns[::-1]])
+
+
+def test_a_series_of_vectors():
+    assert_array_equal(
+        DensityPeaks().fit_predict(pd.Series(list(X))), DensityPeaks().fit_predict(X)
+    )
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"), [("x.npy", "files.read"), (["a cat", "a dog"], "embed")]
+)
+def test_paths_and_texts_get_advice(given, advice):
+    with pytest.raises(InputError, match=advice):
+        DensityPeaks().fit(given)
+
+
+def test_a_failed_save_names_the_users_file(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"absent.model\.npz"):
+        DensityPeaks().fit(X).save(tmp_path / "absent" / "model.npz")

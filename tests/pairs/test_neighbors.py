@@ -121,3 +121,12 @@ def test_a_given_graph_serves_as_our_own(graph, settings):
 def test_a_bad_graph_is_refused(graph, message):
     with pytest.raises(InputError, match=message):
         DensityPeaks().fit(rng().random((10, 2)), neighbors=graph)
+
+
+def test_links_cross_the_walls_of_cells():
+    X = rng().normal(size=(30_000, 1))
+    with space_of(X, choose("numpy", len(X) ** 2, 1)) as space:
+        indices = find_neighbors(space, 30, False, rng()).indices
+    place = np.argsort(np.argsort(X[:, 0]))
+    has_next = (place[indices] == place[:, None] + 1).any(axis=1)
+    assert np.count_nonzero(~has_next) < 5

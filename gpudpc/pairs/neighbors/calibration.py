@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.backends.arrays import Bools, Floats, Ints
 from gpudpc.pairs.cells import gather, home_cells, ranked_centres
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.shortlists import Shortlists, nearest_to_guests
@@ -14,6 +14,9 @@ from gpudpc.pairs.space import Space
 
 LEAST_RECALL = 0.95
 _SIGMAS = 2.5
+# In few dimensions a row's own cell alone passes, but then no link crosses a cell's wall and the
+# graph falls apart there. So neighbours in other cells have a recall to meet as well.
+_LEAST_RECALL_ACROSS = 0.85
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,10 @@ def calibrate(space: Space, centres: Floats, sample: Ints, neighbors: Ints) -> R
     ranked = ranked_centres(space, centres, gather(points.rows, sample), len(centres))
     ranks = np.take_along_axis(np.argsort(ranked.rows()), homes, axis=1)
     # Twice the width that all rows alike would need leaves room for the rows that need more.
-    width = min(len(centres), 2 * (int(_least_passing(ranks)) + 1))
+    across = ranks > 0
+    width = min(len(centres), 2 * (int(_least_passing(ranks, across)) + 1))
     remoteness = np.take_along_axis(_remoteness(ranked), ranks, axis=1)
-    return Reach(width, _least_passing(np.where(ranks < width, remoteness, np.inf)))
+    return Reach(width, _least_passing(np.where(ranks < width, remoteness, np.inf), across))
 
 
 def _remoteness(centres: Shortlists) -> Floats:
@@ -57,10 +61,12 @@ def _remoteness(centres: Shortlists) -> Floats:
     return excess * np.sqrt(np.arange(centres.count))
 
 
-def _least_passing(needed: Floats | Ints) -> float:
+def _least_passing(needed: Floats | Ints, across: Bools) -> float:
     """The least limit at which recall passes, with room for the sample's error."""
 
     def passes(limit: float) -> bool:
+        if np.sum(needed[across] <= limit) < _LEAST_RECALL_ACROSS * across.sum():
+            return False
         recall = np.mean(needed <= limit, axis=1)
         return bool(recall.mean() - _SIGMAS * recall.std() / math.sqrt(len(recall)) >= LEAST_RECALL)
 

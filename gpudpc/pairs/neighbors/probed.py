@@ -27,7 +27,9 @@ def probed_neighbors(
     """Lists with a measured recall of at least 0.95, or None if exact ones would cost less."""
     points = space.geometry
     assert isinstance(points, Points)
-    centres = find_centres(space, math.isqrt(len(space)), rng)
+    # Cells far smaller than a tile would leave a device waiting for the next launch.
+    cell_rows = max(math.isqrt(len(space)), space.tile_rows // 8)
+    centres = find_centres(space, max(1, len(space) // cell_rows), rng)
     sample = np.sort(rng.choice(len(space), min(_SAMPLE, len(space)), replace=False))
     truth = true_neighbors(space, sample, count, _TOLERANCE)
     reach = calibrate(space, centres, sample, truth.rows()[:, 1:])

@@ -22,6 +22,8 @@ def supported_centres(
     """Sets of centres that the evidence supports, the finest first."""
     ranked = candidates(graph)
     sets = [_behind_valleys(space, graph, ranked), *_above_steps(graph, ranked)]
+    if max(map(len, sets)) == 1 and len(ranked) ** 2 <= len(graph.rho):
+        sets = [ranked]  # a few large piles of copies, and nothing else
     sets = [_large_enough(graph, centres, min_cluster_size or 2) for centres in sets]
     return sorted(sets, key=len, reverse=True)
 
@@ -55,13 +57,13 @@ def _above_steps(graph: DecisionGraph, ranked: Ints) -> list[Ints]:
     # Past a quarter of the rows, gamma falls steeply only because it is running out.
     most = max(2, len(graph.rho) // 4)
     scores = gamma(graph)[ranked[: most + 1]]
-    if len(ranked) <= min(most, len(graph.rho) // 2):
-        scores = np.r_[scores, 0.0]  # the other rows are all copies
     steps = -np.diff(np.log(np.maximum(scores, max(scores[0] * 1e-6, 1e-300))))
     counts = np.arange(1, len(steps) + 1)
     # Where gamma has no structure, k times its k-th step is at most a unit exponential.
     clear = (counts > 1) & (steps >= _LEAST_STEP) & (counts * steps > math.log(most) + _SIGMAS)
-    return [ranked[:count] for count in counts[clear]]
+    # A step in rho alone, as rounded values give, sets nothing apart.
+    delta = graph.delta[ranked]
+    return [ranked[:k] for k in counts[clear] if np.median(delta[:k]) > 1.5 * delta[k]]
 
 
 def _large_enough(graph: DecisionGraph, centres: Ints, least: int) -> Ints:
