@@ -25,7 +25,7 @@ from gpudpc.distributed import connect
 from gpudpc.pairs.budget import format_memory
 from gpudpc.samples import blobs
 
-LINEAR_PASSES = 8
+LINEAR_PASSES = 12  # each stage's passes over the rows, as counted on a run of 60,000
 
 
 class Cost(NamedTuple):
@@ -76,9 +76,10 @@ def workers(share):
         seconds[count], model, moved, held = _on_workers(X, count)
         cost = Cost.of(*X.shape, X.itemsize, count, backend.library.tile_rows)
         traffic = X.nbytes + cost.row_traffic + cost.result_traffic
+        sweep = cost.operations / rate / count
         print(
             f"{count} worker(s): {seconds[count]:.1f} s. Measured (model):",
-            f"density sweep {model.timings_['rho']:.1f} s ({cost.operations / rate / count:.1f} s),",
+            f"density sweep {model.timings_['rho']:.1f} s ({sweep:.1f} s),",
             f"moved {format_memory(moved)} ({format_memory(traffic)}),",
             f"a worker's memory up {format_memory(held)} ({format_memory(cost.worker_memory)})",
         )
