@@ -1,1 +1,1 @@
-"""The project's own benchmarks: its targets, beside its peers. Run each as `python -m bench.NAME`."""
+"""The project's targets, measured beside its peers. Run each as `python -m bench.NAME`."""

@@ -47,7 +47,7 @@ def growth():
         for rows in (100_000, 1_000_000):
             run = measure(partial(generated, rows, d, clusters=200, seed=1), {}).run
             print(
-                f"{rows:,} x {d}: {run.seconds:.2f} s, whole process {format_memory(run.host_bytes)}"
+                f"{rows:,} x {d}: {run.seconds:.2f} s, peak {format_memory(run.host_bytes)}"
                 f" = {run.host_bytes / (4 * rows * d):.2f} x input, {run.clusters} clusters, "
                 f"recall {run.recall:.3f}; {stages_of(run)}"
             )

@@ -14,7 +14,7 @@ _HOW_TO_CHOOSE = "select it in the frame"
 
 
 def features_of(frame: Any) -> Any:
-    """What would be clustered in a file: a vector column's matrix, or a frame of numeric columns."""
+    """What a file would give: a vector column's matrix, or a frame of the numeric columns."""
     if len(set(frame.columns)) < len(frame.columns):
         raise InputError("two of the frame's columns have the same name")
     table = TypedTable(pa.table({str(name): _column(frame[name]) for name in frame.columns}))

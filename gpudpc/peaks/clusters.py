@@ -56,7 +56,7 @@ class Partition:
 
 
 class Peaks(ABC):
-    """A method's findings on one input. Subclasses are dataclasses of arrays, and are saved whole."""
+    """A method's findings on one input. Subclasses are dataclasses of arrays, saved whole."""
 
     rho: Floats
     delta: Floats
