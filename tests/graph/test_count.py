@@ -68,6 +68,11 @@ def test_separate_blobs(sizes, dimensions):
     assert adjusted_rand_score(y, model.labels_) > 0.99
 
 
+def test_close_blobs_smaller_than_the_lists():
+    X, y = blobs(6000, 64, clusters=300)
+    assert adjusted_rand_score(y, fit(X).labels_) > 0.97
+
+
 @pytest.mark.parametrize("rows", [400, 2000, 20_000])
 def test_moons_and_circles(rows):
     for X, y in (

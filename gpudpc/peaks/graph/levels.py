@@ -23,8 +23,9 @@ _USUAL_ROWS = 5000
 _MANY_ROWS = 20_000
 _LEAST_DIMENSION = 7
 _MOST_SURCHARGE = 1.15
-# A border is a valley if its log density is this far below that of the two sides together.
-_VALLEY = 0.55
+# Link weight that a level cuts beyond this share counts half as much again: past it, broad classes
+# can crumble into their peaks for next to nothing.
+_TOLERABLE_CUT = 0.25
 # A short border is judged as if it had this many more rows, as deep as the level's other borders.
 _PRIOR_ROWS = 10
 # A group is a cluster, however small, if it lets out less than this share of its volume, and that
@@ -45,7 +46,7 @@ class Levels:
     share: Floats  # of the volume, once merged
     kept: Floats  # the share of link weight that it brings inside
     price: Floats  # how much it adds to the price
-    valley: Floats  # how far the log density on its border lies below that of the whole
+    valley: Floats  # how far its border's log density lies below the whole's, beyond chance
     sealed: Bools  # whether its smaller side is cut off from all else
 
     @classmethod
@@ -66,20 +67,23 @@ class Levels:
         inner = hierarchy.totals(borders.totals.diagonal().real, 2 * merges.weight)
         sealed = (inner > (1 - _SEALED) * volume)[smaller] & (usual[smaller] - border > _MOAT)
         sealed |= merges.weight == 0
-        return cls(merges, hierarchy, share[merged], kept, price, usual[merged] - border, sealed)
+        valley = usual[merged] - border - terrain.chance_valley
+        return cls(merges, hierarchy, share[merged], kept, price, valley, sealed)
 
     def best(self, factor: float = 1.0) -> int:
         """How many merges give the best score, with prices multiplied by `factor`."""
-        return int(np.argmax(np.r_[0, np.cumsum(self.kept - factor * self.price)]))
+        kept, price = (np.r_[0, np.cumsum(values)] for values in (self.kept, self.price))
+        excess = np.maximum(kept[-1] - kept - _TOLERABLE_CUT, 0)
+        return int(np.argmax(kept - excess / 2 - factor * price))
 
     def featureless(self, made: int, rows: int) -> Bools:
         """The first merges, and those of any subtree whose further borders are not valleys."""
         further = np.arange(len(self.kept)) >= made
         border_rows = further * self.kept * rows / 2
-        excess = border_rows * (self.valley - _VALLEY)
-        prior = _PRIOR_ROWS * excess.sum() / max(border_rows.sum(), _PRIOR_ROWS)
-        within = self.hierarchy.totals(0.0, excess)[self.hierarchy.leaves :]
-        flat = ~self.sealed & (np.maximum(excess, within) + prior <= 0)
+        depth = border_rows * self.valley
+        prior = _PRIOR_ROWS * depth.sum() / max(border_rows.sum(), _PRIOR_ROWS)
+        within = self.hierarchy.totals(0.0, depth)[self.hierarchy.leaves :]
+        flat = ~self.sealed & (np.maximum(depth, within) + prior <= 0)
         return self.hierarchy.highest_above(flat | ~further) > 0
 
     def groups(self, chosen: Bools) -> Ints:
@@ -108,7 +112,7 @@ class Levels:
         def is_supported(other: int) -> bool:
             if other >= made:
                 return made < other < leaves - 1
-            valleys = self.kept[other:made] @ (self.valley[other:made] - _VALLEY) > 0
+            valleys = self.kept[other:made] @ self.valley[other:made] > 0
             return bool(valleys and not terrain.resolves(leaves - other))
 
         wins = Counter(filter(is_supported, map(self.best, _OTHER_PRICES)))

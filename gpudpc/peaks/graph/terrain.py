@@ -16,6 +16,10 @@ _RANDOM_SPREAD = 1.45
 _LEAST_NOISE = 0.5
 # A dimension that falls by more than this factor with scale tells of small clusters, not thin data.
 _MOST_THINNING = 1.6
+# Measured on Gaussian and uniform rows, with a margin.
+_VALLEY = 0.22
+_VALLEY_OVER_DIMENSION = 1.5
+_MOST_VALLEY = 0.55
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,7 @@ class Terrain:
     dimension: float  # among near neighbours, where density goes as radius ** -dimension
     wide_dimension: float  # among all of them, if that is lower: thin data is fuzzy only close up
     noise: float  # the scatter of a log radius taken from one neighbour
+    chance_valley: float  # the best cuts through featureless rows dip less than this in log density
 
     def lengths(self, xp: Array, distances: Array) -> Array:
         return _lengths(xp, distances, self.unit, self.power)
@@ -64,8 +69,10 @@ def survey(distances: Floats, power: float) -> Terrain:
     spread = float(np.ptp(np.quantile(np.log(first / radii[0]), [0.25, 0.75])))
     noise = max(spread / _RANDOM_SPREAD, _LEAST_NOISE / dimension)
     # On thin data, chance dips are deeper, and there are fewer ways round them.
-    noise *= min(max(near_dimension / wide_dimension, 1.0), _MOST_THINNING) ** 2
-    return Terrain(rho, unit, power, (near, count), radii, dimension, wide_dimension, noise)
+    thinning = min(max(near_dimension / wide_dimension, 1.0), _MOST_THINNING)
+    valley = min(thinning * (_VALLEY + _VALLEY_OVER_DIMENSION / wide_dimension), _MOST_VALLEY)
+    dimensions = dimension, wide_dimension
+    return Terrain(rho, unit, power, (near, count), radii, *dimensions, noise * thinning**2, valley)
 
 
 def _lengths(xp: Array, distances: Array, unit: float, power: float) -> Array:
