@@ -10,7 +10,7 @@ from gpudpc.backends.arrays import Bools, Floats, Ints
 from gpudpc.pairs.cells import gather, home_cells, ranked_centres
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.shortlists import Shortlists, nearest_to_guests
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.space import Space, split
 
 LEAST_RECALL = 0.95
 _SIGMAS = 2.5
@@ -44,7 +44,9 @@ def calibrate(space: Space, centres: Floats, sample: Ints, neighbors: Ints) -> R
     points, space = space.geometry, space.local()
     assert isinstance(points, Points)
     rows, places = np.unique(neighbors, return_inverse=True)
-    homes = home_cells(space, centres, gather(points.rows, rows))[places.reshape(neighbors.shape)]
+    parts = split(0, len(rows), 1 + space.memory // (32 * points.width))
+    found = [home_cells(space, centres, gather(points.rows, rows[part])) for part in parts]
+    homes = np.concatenate(found)[places.reshape(neighbors.shape)]
     ranked = ranked_centres(space, centres, gather(points.rows, sample), len(centres))
     ranks = np.take_along_axis(np.argsort(ranked.rows()), homes, axis=1)
     # Twice the width that all rows alike would need leaves room for the rows that need more.
