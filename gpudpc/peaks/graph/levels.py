@@ -32,6 +32,8 @@ _PRIOR_ROWS = 10
 # over ground this far below its own in log density.
 _SEALED = 0.01
 _MOAT = 1.5
+# To ask for more clusters than the data supports is to set a higher price: this multiple of it.
+_ASKED_PRICE = 2
 # The other counts offered are those that win at the most of these multiples of the price.
 _OTHER_PRICES = np.linspace(0.15, 1.4, 40) ** 2
 _OTHER_COUNTS = 4
@@ -102,7 +104,8 @@ class Levels:
 
         So more clusters than the data supports come from the splits that do least harm.
         """
-        need = np.where(inside, (self.kept - self.price) / np.sqrt(self.share), -np.inf)
+        gain = self.kept - _ASKED_PRICE * self.price
+        need = np.where(inside, gain / np.sqrt(self.share), -np.inf)
         return np.argsort(-self.hierarchy.highest_above(need), kind="stable")
 
     def counts(self, made: int, terrain: Terrain) -> Ints:
