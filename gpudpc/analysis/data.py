@@ -13,11 +13,10 @@ import psutil
 from gpudpc.backends.arrays import Floats, Ints, to_host
 from gpudpc.errors import InputError
 from gpudpc.estimator import DensityPeaks
-from gpudpc.estimator.inputs import as_distances, as_rows
 from gpudpc.estimator.running import Means
 from gpudpc.estimator.settings import Settings
 from gpudpc.estimator.training import Training
-from gpudpc.features import Preparation, Scale, fit_preparation
+from gpudpc.features import Preparation, Scale
 from gpudpc.pairs.budget import parse_memory
 from gpudpc.pairs.closest import closest_to_guests
 from gpudpc.pairs.distances import distance_matrix
@@ -144,12 +143,7 @@ class Data:
 def prepare(X: Any, metric: str, scale: Scale, pca: float | None, means: Means) -> Data:
     """Check, scale and project the input, as `DensityPeaks` does."""
     Settings.of(DensityPeaks(metric=metric, scale=scale, pca=pca, **vars(means)).get_params())
-    if metric == "precomputed":
-        training = Training(as_distances(X), metric)
-    else:
-        rows = as_rows(X, least=2)
-        prepares = scale is not None or pca is not None
-        training = Training(rows, metric, fit_preparation(rows, scale, pca) if prepares else None)
+    training = Training.of(X, metric).with_preparation(scale, pca)
     with means.open(training.geometry, pairs=0) as space:
         checked = inspect(space)[0].geometry
     geometry = training.geometry

@@ -1,56 +1,96 @@
-"""One fit, from checked input to a method's peaks."""
+"""One fit, from the user's input and parameters to peaks and their first cut."""
 
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gpudpc.estimator.settings import Settings
-from gpudpc.pairs.intake import Copies
+from gpudpc.errors import InputError
+from gpudpc.estimator.resuming import resumable
+from gpudpc.estimator.running import Means
+from gpudpc.estimator.settings import Settings, choice_of
+from gpudpc.estimator.training import Training
+from gpudpc.pairs.budget import check_room, row_memory
+from gpudpc.pairs.intake import Copies, find_copies, inspect
 from gpudpc.pairs.neighbors import Neighbors, find_neighbors
-from gpudpc.pairs.neighbors.given import given_neighbors
+from gpudpc.pairs.neighbors.given import given_neighbors, read_graph
 from gpudpc.pairs.space import Space
 from gpudpc.peaks.classic.decision import decision_graph
 from gpudpc.peaks.classic.density import knn_density
 from gpudpc.peaks.classic.method import ClassicPeaks
-from gpudpc.peaks.clusters import Peaks
-
-KNN_KERNEL_NEIGHBORS = 16
-
-
-def list_length(settings: Settings) -> int:
-    """How many neighbours a fit holds for each row."""
-    if settings.method == "graph":
-        from gpudpc.peaks.graph import DEFAULT_NEIGHBORS
-
-        return settings.n_neighbors or DEFAULT_NEIGHBORS
-    return (settings.n_neighbors or KNN_KERNEL_NEIGHBORS) if settings.kernel == "knn" else 0
+from gpudpc.peaks.clusters import Choice, Partition, Peaks
+from gpudpc.peaks.linked import LinkedPeaks
 
 
-def find_peaks(
+@dataclass(frozen=True, eq=False)
+class Fit:
+    training: Training
+    peaks: Peaks
+    partition: Partition
+    backend: str
+    recall: float | None
+    timings: dict[str, float]
+
+
+def fit(X: Any, parameters: dict[str, Any], graph: Any) -> Fit:
+    """Everything that can be refused without reading the rows is refused first."""
+    settings, choice = Settings.of(parameters), choice_of(parameters)
+    if graph is not None and not settings.list_length:
+        raise InputError("neighbors serves only the graph method and the knn kernel")
+    training = Training.of(X, settings.metric)
+    size = len(training.geometry)
+    check_room(size, settings.list_length)
+    graph = None if graph is None else read_graph(graph, size)
+    training = training.with_preparation(parameters["scale"], parameters["pca"])
+    job = partial(_job, training, settings, choice, parameters, graph)
+    reserved = row_memory(size, settings.list_length)
+    return Means.of(parameters).run(training.geometry, job, reserved=reserved)
+
+
+def _job(
+    training: Training,
+    settings: Settings,
+    choice: Choice,
+    parameters: dict[str, Any],
+    graph: Any,
+    space: Space,
+    shrunk: bool,
+) -> Fit:
+    with space.monitor.stage("check"):
+        space, hashes = inspect(space)
+        copies = find_copies(space, hashes)
+    choice.check_count(len(copies.distinct))
+    space, settings = resumable(space, settings, parameters, hashes, graph, shrunk)
+    peaks, recall = _peaks(space, copies, settings, graph)
+    partition = peaks.cut(choice, lambda: nullcontext(space))
+    partition.halo = peaks.halo(partition, lambda: nullcontext(space))
+    kept = training.kept(space.geometry, hashes)
+    return Fit(kept, peaks, partition, space.backend.name, recall, space.monitor.seconds)
+
+
+def _peaks(
     space: Space, copies: Copies, settings: Settings, graph: Any
 ) -> tuple[Peaks, float | None]:
     """The peaks, and the recall of the neighbour search if there was one."""
     rng = np.random.default_rng(settings.seed)
 
-    def neighbors(distinct: Space, default: int) -> Neighbors:
+    def neighbors(distinct: Space) -> Neighbors:
         with space.monitor.stage("neighbours"):
             if graph is not None and len(distinct) > 1:
                 return given_neighbors(distinct, graph, copies, settings.n_neighbors)
-            count, precise = settings.n_neighbors or default, settings.method == "classic"
-            return find_neighbors(distinct, count, settings.exact, rng, precise)
+            precise = settings.method == "classic"
+            return find_neighbors(distinct, settings.list_length, settings.exact, rng, precise)
 
     if settings.method == "graph":
-        from gpudpc.peaks.graph import DEFAULT_NEIGHBORS
-        from gpudpc.peaks.linked import LinkedPeaks
-
         distinct = space.select(copies.distinct)
-        lists = neighbors(distinct, DEFAULT_NEIGHBORS)
+        lists = neighbors(distinct)
         return LinkedPeaks.of(distinct, lists, copies), lists.recall
     rho, recall = None, None
     if settings.kernel == "knn":
-        lists = neighbors(space.select(copies.distinct), KNN_KERNEL_NEIGHBORS)
-        count = settings.n_neighbors or KNN_KERNEL_NEIGHBORS
-        rho, recall = knn_density(lists, copies, count)[copies.kind], lists.recall
+        lists = neighbors(space.select(copies.distinct))
+        rho, recall = knn_density(lists, copies, settings.list_length)[copies.kind], lists.recall
     kernel: Any = "cutoff" if settings.kernel == "cutoff" else "gaussian"
     found = decision_graph(
         space, copies, kernel, settings.dc, settings.percent, settings.exact, rng, rho

@@ -1,7 +1,7 @@
 """The estimator: scikit-learn's contract over the methods in `gpudpc.peaks`."""
 
 import copy
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -12,21 +12,15 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gpudpc.backends.arrays import Array, Floats, Ints, like, to_host
+from gpudpc.backends.arrays import Array, Floats, like, to_host
 from gpudpc.errors import InputError
-from gpudpc.estimator import storage
-from gpudpc.estimator.fitting import find_peaks, list_length
-from gpudpc.estimator.inputs import as_distances, as_rows, feature_columns
+from gpudpc.estimator import fitting, storage
+from gpudpc.estimator.inputs import as_rows, feature_columns
 from gpudpc.estimator.prediction import nearest_training_rows
-from gpudpc.estimator.resuming import resumable
 from gpudpc.estimator.running import Means
-from gpudpc.estimator.settings import Settings, checked_centers, choice_of
+from gpudpc.estimator.settings import checked_centers, choice_of
 from gpudpc.estimator.training import Training
-from gpudpc.features import fit_preparation
-from gpudpc.pairs.budget import check_room, row_memory
 from gpudpc.pairs.distances import distance_matrix
-from gpudpc.pairs.intake import find_copies, inspect
-from gpudpc.pairs.neighbors.given import read_graph
 from gpudpc.pairs.rows import Rows
 from gpudpc.pairs.space import Space
 from gpudpc.peaks.clusters import Partition, Peaks
@@ -140,36 +134,13 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         `neighbors` is a graph that you already have: a matrix of row numbers, the (distances,
         indices) pair of FAISS or scikit-learn, or a sparse matrix.
         """
-        parameters = self.get_params(deep=False)
-        settings, choice = Settings.of(parameters), choice_of(parameters)
         X = feature_columns(X)
-        training = self._training_of(X, settings)
-        if neighbors is not None:
-            if not settings.uses_neighbors:
-                raise InputError("neighbors serves only the graph method and the knn kernel")
-            neighbors = read_graph(neighbors, len(training.geometry))
-
-        def job(space: Space, shrunk: bool) -> tuple[Space, Ints, Peaks, Partition, float | None]:
-            with space.monitor.stage("check"):
-                space, hashes = inspect(space)
-                copies = find_copies(space, hashes)
-            choice.check_count(len(copies.distinct))
-            space, held = resumable(space, settings, parameters, hashes, neighbors, shrunk)
-            peaks, recall = find_peaks(space, copies, held, neighbors)
-            partition = peaks.cut(choice, lambda: nullcontext(space))
-            partition.halo = peaks.halo(partition, lambda: nullcontext(space))
-            return space, hashes, peaks, partition, recall
-
-        reserved = row_memory(len(training.geometry), list_length(settings))
-        found = Means.of(parameters).run(training.geometry, job, reserved=reserved)
-        space, hashes, peaks, partition, recall = found
-        self._check_features(X, training.features, reset=True)
-        training = training.kept(space.geometry, hashes)
-        self.backend_, self.recall_ = space.backend.name, recall
-        self.timings_ = space.monitor.seconds
+        found = fitting.fit(X, self.get_params(deep=False), neighbors)
+        self._check_features(X, found.training.features, reset=True)
+        self.backend_, self.recall_, self.timings_ = found.backend, found.recall, found.timings
         self.annotations_: dict[str, NDArray[Any]] = {}
         self._example = _example_of(X)
-        return self._show(training, peaks, partition)
+        return self._show(found.training, found.peaks, found.partition)
 
     def fit_predict(self, X: Any, y: Any = None, *, neighbors: Any = None) -> Array:
         """Cluster the rows of X, and return `labels_`."""
@@ -269,15 +240,6 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
         return tags
-
-    def _training_of(self, X: Any, settings: Settings) -> Training:
-        if self.metric == "precomputed":
-            return Training(as_distances(X), self.metric)
-        rows = as_rows(X, least=2)
-        check_room(len(rows), list_length(settings))
-        prepares = self.scale is not None or self.pca is not None
-        preparation = fit_preparation(rows, self.scale, self.pca) if prepares else None
-        return Training(rows, self.metric, preparation)
 
     def _check_features(self, X: Any, features: int, reset: bool) -> None:
         """scikit-learn's count and names of features."""

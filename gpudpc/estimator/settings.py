@@ -12,7 +12,9 @@ from gpudpc.errors import InputError
 from gpudpc.pairs.budget import parse_memory
 from gpudpc.pairs.points import METRICS
 from gpudpc.peaks.clusters import Choice, Peaks
+from gpudpc.peaks.graph import DEFAULT_NEIGHBORS
 
+_KNN_KERNEL_NEIGHBORS = 16
 _CLASSIC_ONLY = ("kernel", "dc", "percent", "rho_min", "delta_min")
 _OPTIONS: dict[str, tuple[Any, ...]] = {
     "method": ("auto", "classic", "graph"),
@@ -58,8 +60,11 @@ class Settings:
         )
 
     @property
-    def uses_neighbors(self) -> bool:
-        return self.method == "graph" or self.kernel == "knn"
+    def list_length(self) -> int:
+        """How many neighbours the fit holds for each row."""
+        if self.method == "graph":
+            return self.n_neighbors or DEFAULT_NEIGHBORS
+        return (self.n_neighbors or _KNN_KERNEL_NEIGHBORS) if self.kernel == "knn" else 0
 
 
 def choice_of(given: dict[str, Any], centers: Ints | None = None) -> Choice:
@@ -116,10 +121,6 @@ def _check(given: dict[str, Any]) -> None:
         raise InputError("give dc or percent, not both: percent is a way to find dc")
     if given["memory"] is not None:
         parse_memory(given["memory"])
-    if given["metric"] == "precomputed" and (
-        given["scale"] is not None or given["pca"] is not None
-    ):
-        raise InputError("scale and pca need features, not precomputed distances")
 
 
 def _is_number(value: Any) -> bool:

@@ -19,6 +19,7 @@ from gpudpc.estimator.training import Training
 from gpudpc.pairs.rows import ArrayRows, Rows
 from gpudpc.peaks.classic.method import ClassicPeaks
 from gpudpc.peaks.clusters import Partition, Peaks
+from gpudpc.peaks.linked import LinkedPeaks
 
 FORMAT = "gpudpc model"
 VERSION = 1
@@ -163,8 +164,6 @@ def _file_records() -> dict[str, Any]:
 
 def _records() -> dict[str, Any]:
     """The only classes that a file can name: those that a saved model is made of."""
-    from gpudpc.peaks.linked import LinkedPeaks
-
     known: dict[str, Any] = {}
     waiting: list[Any] = [Training, RowsElsewhere, ClassicPeaks, LinkedPeaks, Partition]
     while waiting:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from gpudpc.backends.arrays import Ints, to_host
 from gpudpc.errors import InputError
 from gpudpc.estimator.elsewhere import RowsElsewhere, fingerprint_of, in_files
+from gpudpc.estimator.inputs import as_distances, as_rows
 from gpudpc.estimator.placing import is_far, loaded, scattered
-from gpudpc.features import Preparation
+from gpudpc.features import Preparation, fit_preparation
 from gpudpc.pairs.geometry import Geometry
 from gpudpc.pairs.intake import fingerprint
 from gpudpc.pairs.matrix import Matrix
@@ -35,6 +36,18 @@ class Training:
     origin: Rows | None = None  # the files that `data` is a copy of
     out_of_core: bool = False  # whether the fit never held all the rows
     centres: tuple[Ints, NDArray[Any]] | None = None  # numbers and rows, where `data` is elsewhere
+
+    @classmethod
+    def of(cls, X: Any, metric: str) -> "Training":
+        return cls(as_distances(X) if metric == "precomputed" else as_rows(X, least=2), metric)
+
+    def with_preparation(self, scale: Any, pca: float | None) -> "Training":
+        """The same input, with this scaling and projection fitted to it."""
+        if scale is None and pca is None:
+            return self
+        if not isinstance(self.data, Rows):
+            raise InputError("scale and pca need features, not precomputed distances")
+        return replace(self, preparation=fit_preparation(self.data, scale, pca))
 
     def prepared(self, rows: Rows) -> Rows:
         """Any rows, after the scaling and projection that the training rows had."""
