@@ -119,6 +119,29 @@ def test_copies_count_towards_a_clusters_size():
     assert fit(np.repeat(X, 1 + 2 * y, axis=0), min_cluster_size=50).n_clusters_ == 2
 
 
+@pytest.mark.parametrize("times", [2, 3, 4, 7])
+@pytest.mark.parametrize("dimensions", [2, 30])
+def test_near_copies_change_nothing(times, dimensions):
+    X, y = apart([150] * 3, dimensions)
+    X, y = np.repeat(X, times, axis=0), np.repeat(y, times)
+    X += np.random.default_rng(0).normal(scale=1e-3, size=X.shape)
+    model = fit(X)
+    assert adjusted_rand_score(y, model.labels_) == 1
+    rows = np.flatnonzero(model.parent_ >= 0)
+    assert len(rows) == len(X) - 1
+    lengths = np.linalg.norm(X[rows] - X[model.parent_[rows]], axis=1)
+    np.testing.assert_allclose(model.delta_[rows], lengths, rtol=1e-2)
+    assert len(np.unique(model.recut(len(X) - 5).labels_)) == len(X) - 5
+
+
+@pytest.mark.parametrize("noise", [0, 1e-3])
+@pytest.mark.parametrize("times", [3, 300])
+def test_a_few_piles_are_a_cluster_each(times, noise):
+    y = np.repeat([0, 1, 2], times)
+    X = np.random.default_rng(0).normal(5 * y[:, None], noise)
+    assert np.array_equal(fit(X).labels_, y)
+
+
 @pytest.mark.parametrize("name", SHAPES)
 def test_shapes(shared, name):
     X, y = load(name, shared)

@@ -72,6 +72,7 @@ def test_the_best_count_is_a_cut_like_any_other(name):
     tree = tree_of(DATA[name])
     asked = cut(tree, NUMPY, supported_counts(tree)[0])
     assert np.array_equal(cut(tree, NUMPY).labels, asked.labels)
+    assert np.all(np.diff(tree.linkage[:, 2]) > 0)
 
 
 @pytest.mark.parametrize("name", DATA)

@@ -1,6 +1,6 @@
 """The graph method: density peaks on the neighbour graph, linked into a tree.
 
-terrain → basins → links → merges → levels and summits (the count) → tree → cutting → settling
+twins → terrain → basins → links → merges → levels and summits → tree → cutting → settling
 """
 
 from gpudpc.peaks.graph.cutting import Clusters, cut, supported_counts

@@ -10,10 +10,9 @@ from gpudpc.backends.backend import Backend
 from gpudpc.errors import InputError
 from gpudpc.peaks.graph.forest import Hierarchy, join
 from gpudpc.peaks.graph.settling import settle
-from gpudpc.peaks.graph.tree import PeakTree, basin_of
+from gpudpc.peaks.graph.tree import DEFAULT_MIN_SIZE, PeakTree, basin_of
 from gpudpc.peaks.order import density_order, roots
 
-DEFAULT_MIN_SIZE = 3
 _HALO_STRENGTH = 0.5
 
 

@@ -60,10 +60,10 @@ def survey(distances: Floats, power: float) -> Terrain:
         found = math.log(rank / inner) / usual if usual > 0 else math.inf
         return min(max(found, 1.0), _MOST_DIMENSIONS)
 
-    # A list that runs on past its row's cluster understates the dimension, so short ones count too.
-    near_dimension = dimension_at(near)
-    dimension = max(near_dimension, dimension_at(min(near, NEAR // 2)))
-    wide_dimension = min(dimension, max(dimension_at(count), 2.0))
+    # A gap in the lists, as at the edge of a small cluster, understates the dimension at its scale.
+    short, near_dimension, wide = map(dimension_at, (min(near, NEAR // 2), near, count))
+    dimension = max(short, near_dimension, wide)
+    wide_dimension = min(dimension, max(wide, 2.0))
 
     first = _lengths(np, distances[:, 0], unit, power)
     spread = float(np.ptp(np.quantile(np.log(first / radii[0]), [0.25, 0.75])))

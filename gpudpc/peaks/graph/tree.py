@@ -1,12 +1,12 @@
 """From neighbour lists to a tree of peaks that can be cut at any count."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Floats, Ints, to_host
-from gpudpc.pairs.neighbors import Neighbors
+from gpudpc.pairs.neighbors import Neighbors, find_neighbors
 from gpudpc.pairs.space import Space
 from gpudpc.peaks.graph.basins import climb, decision_graph
 from gpudpc.peaks.graph.forest import join
@@ -14,8 +14,11 @@ from gpudpc.peaks.graph.levels import Levels
 from gpudpc.peaks.graph.links import Borders, weigh
 from gpudpc.peaks.graph.merges import Merges, agglomerate
 from gpudpc.peaks.graph.summits import regroup
-from gpudpc.peaks.graph.terrain import Terrain, survey
+from gpudpc.peaks.graph.terrain import NEAR, Terrain, survey
+from gpudpc.peaks.graph.twins import first_twins
 from gpudpc.peaks.order import density_rank, roots
+
+DEFAULT_MIN_SIZE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +38,48 @@ class PeakTree:
 
 def link_peaks(space: Space, neighbors: Neighbors, copies: Ints) -> PeakTree:
     """The tree of distinct rows, each of which stands for `copies` rows of the input."""
+    # Cosine distance is half a squared length.
+    power = 0.5 if getattr(space.geometry, "metric", None) == "cosine" else 1.0
+    first = first_twins(neighbors, power)
+    if first is None:
+        return _link(space, neighbors, copies, power)
+
+    # Near copies would fill the lists and pass for peaks, so one row stands for each set of them.
+    kept, kind = np.unique(first, return_inverse=True)
+    fewer, count, exact = space.select(kept), neighbors.indices.shape[1], neighbors.recall == 1
+    lists = find_neighbors(fewer, count, exact, np.random.default_rng(0))
+    tree = _link(fewer, lists, np.bincount(kind, copies).astype(np.int64), power)
+    rows = np.arange(len(first))
+    is_kept = first == rows
+    parent, uphill = (
+        np.where(is_kept, np.where(up < 0, -1, kept[up])[kind], first)
+        for up in (tree.parent, tree.uphill)
+    )
+    delta = tree.delta[kind]
+    delta[~is_kept] = space.geometry.distance(space.pair_values(rows[~is_kept], first[~is_kept]))
+    return replace(
+        tree,
+        rho=tree.rho[kind],
+        delta=delta,
+        parent=parent,
+        copies=copies,
+        uphill=uphill,
+        peaks=kept[tree.peaks],
+        neighbors=kept.astype(np.int32)[tree.neighbors[kind]],
+        votes=tree.votes[kind],
+    )
+
+
+def _link(space: Space, neighbors: Neighbors, copies: Ints, power: float) -> PeakTree:
     if len(space) == 1:
         return _single_row(copies)
-    # Cosine distance is half a squared length.
-    is_cosine = getattr(space.geometry, "metric", None) == "cosine"
-    terrain = survey(neighbors.distances, 0.5 if is_cosine else 1.0)
+    terrain = survey(neighbors.distances, power)
     rank = to_host(density_rank(space.backend.asarray(terrain.rho)))
     delta, parent = decision_graph(space, neighbors, rank)
 
-    uphill = climb(neighbors.indices, rank)
+    # A handful of values, each many times over, has no density but the piles themselves.
+    are_piles = len(space) <= NEAR and copies.min() >= DEFAULT_MIN_SIZE
+    uphill = np.full(len(space), -1) if are_piles else climb(neighbors.indices, rank)
     peaks = np.flatnonzero(uphill < 0)
     peaks = peaks[np.argsort(rank[peaks])]
     basin = basin_of(uphill, peaks)
@@ -62,7 +98,7 @@ def link_peaks(space: Space, neighbors: Neighbors, copies: Ints) -> PeakTree:
         peaks,
         _linkage(levels),
         np.stack([levels.merges.first, levels.merges.second]),
-        levels.counts(made, terrain),
+        levels.counts(0 if are_piles else made, terrain),
         neighbors.indices,
         votes,
     )
@@ -113,7 +149,7 @@ def _linkage(levels: Levels) -> Floats:
     hierarchy, cost = levels.hierarchy, levels.merges.cost
     height = np.maximum.accumulate(np.log1p(cost / cost.min(initial=np.inf)))
     # No two heights are equal, so that SciPy can cut at any count.
-    height += 1e-9 * np.arange(len(cost))
+    height += 1e-6 * np.arange(len(cost))
     sizes = hierarchy.totals(1.0)[hierarchy.leaves :]
     return np.column_stack([hierarchy.left, hierarchy.right, height, sizes])
 
