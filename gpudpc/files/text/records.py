@@ -19,6 +19,7 @@ from gpudpc.files.dataset import Request
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _ONE_COLUMN = "\x1f"  # a separator that no text has
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1 << 20
+_QUOTED_BETWEEN_TABS = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])')
 _CELLS = pa.large_list(pa.large_string())
 
 # What is known to lie within one cell, and its stand-in. Without these, the separators inside
@@ -26,7 +27,7 @@ _CELLS = pa.large_list(pa.large_string())
 _WITHIN_A_CELL = [
     (re.compile(pattern, re.MULTILINE), stand_in)
     for pattern, stand_in in [
-        (r"^#.*\n|\x00", ""),
+        (r"^#.*\n|\x00|'", ""),  # apostrophes too: only " encloses cells
         (r"[\[({][-+\d\s.,;eE]+[\])}]", "0"),
         (r"(?<=[\t;|])[-+\d .,eE]+(?=[\t;|]|$)|^[-+\d .,eE]+(?=[\t;|])", "0"),
         (r"^ +| +$|(?<= ) +", ""),
@@ -87,7 +88,8 @@ def _dialect(sample: str, decimal: str | None) -> tuple[str, bool]:
     dialect = clevercsv.Detector().detect(sketch, delimiters=[",", ";", "\t", "|", " "])
     if dialect is None:
         raise InputError("more than one separator fits its lines equally well; save it as CSV")
-    stray_quotes = dialect.delimiter == "\t" and '"' in sketch and dialect.quotechar != '"'
+    loose = '"' in _QUOTED_BETWEEN_TABS.sub("", sample)
+    stray_quotes = dialect.delimiter == "\t" and loose and dialect.quotechar != '"'
     return dialect.delimiter or _ONE_COLUMN, not stray_quotes
 
 
