@@ -11,7 +11,7 @@ import psutil
 
 T = TypeVar("T")
 
-_POLL_SECONDS = 0.005
+_POLL_SECONDS = 0.02
 
 
 def timed(function: Callable[[], T], repeats: int = 1) -> tuple[float, T]:

@@ -21,8 +21,12 @@ MOST_LOSSES_IN_A_ROW = 20
 
 # Long enough to hide the scheduler's time for a task, and short enough for Ctrl-C.
 _BATCH_SECONDS = 0.5
+# A batch costs the scheduler about 5 ms, so even the first and last hold several short tasks.
+_FIRST_BATCH = 4
+_MOST_GROWTH = 16
+_LAST_BATCH_SHARE = 6
 _MOST_BATCH_BYTES = 2 << 20
-_QUEUED_A_THREAD = 3
+_QUEUED_A_THREAD = 2
 _WINDOW_A_THREAD = 8  # batches, finished ones included, that wait for an earlier one
 _ROLL_CALL_SECONDS = 0.5
 
@@ -88,7 +92,7 @@ class _Sweep:
         self._sent: Any = None
         self._token = ""
         self._taken = 0
-        self._batch_size = 1
+        self._batch_size = _FIRST_BATCH
 
     def results(self) -> Iterator[Any]:
         losses = 0
@@ -108,7 +112,7 @@ class _Sweep:
             losses = 0
             self._window.popleft().future.release()
             fitting = int(_BATCH_SECONDS * batch.count / max(seconds, 1e-6))
-            self._batch_size = max(1, min(fitting, 4 * batch.count))
+            self._batch_size = max(1, min(fitting, _MOST_GROWTH * batch.count))
             yield from pickle.loads(results)
 
     def release(self) -> None:
@@ -126,7 +130,8 @@ class _Sweep:
         ):
             # Batches shrink toward the end, so that all workers finish together.
             left = len(self._tasks) - self._taken
-            batch = self._next_batch(min(self._batch_size, 1 + left // (2 * threads)))
+            least = 1 + self._batch_size // _LAST_BATCH_SHARE
+            batch = self._next_batch(min(self._batch_size, max(least, left // (2 * threads))))
             self._submit(batch)
             self._window.append(batch)
 
