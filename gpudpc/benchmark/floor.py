@@ -41,5 +41,5 @@ def _triangle(points: Array, backend: Backend, side: int) -> None:
             tile = points[block, :] @ anchor
         return float(tile[0, 0])  # waits for the device
 
-    with Threads(backend) as threads:
+    with backend.library.running(), Threads(backend) as threads:
         list(threads.map(row_of_tiles, range(len(blocks))))

@@ -5,6 +5,7 @@ import io
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -140,6 +141,14 @@ def test_thread_limits_are_obeyed_and_left_alone(monkeypatch, limit):
         DensityPeaks(3, method="classic", memory="1MB", backend="numpy").fit(X)
         assert threadpool_info() == before
     assert 1 <= len(seen) <= limit
+
+
+def test_overlapping_fits_leave_the_thread_limits_alone():
+    before = threadpool_info()
+    with ThreadPoolExecutor(3) as pool:
+        fits = [pool.submit(DensityPeaks(3).fit, blobs(rows, 8)[0]) for rows in (200, 900, 2000)]
+        assert [fit.result().n_clusters_ for fit in fits] == [3, 3, 3]
+        assert threadpool_info() == before
 
 
 def test_an_interrupt_drops_the_remaining_tiles(monkeypatch):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from gpudpc.backends.arrays import Array, Floats, Ints, to_host
-from gpudpc.backends.cpu.threads import BLAS_THREADS
+from gpudpc.backends.cpu.threads import allowed_threads, single_blas_thread
 from gpudpc.backends.library import Library
 
 
@@ -24,11 +24,11 @@ class NumpyLibrary(Library):
         return array if isinstance(array, np.ndarray) else to_host(array)
 
     def threads(self) -> int:
-        return BLAS_THREADS.allowed()
+        return allowed_threads()
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with super().running(), BLAS_THREADS.single():
+        with super().running(), single_blas_thread():
             yield
 
     def smallest(self, values: Array, count: int) -> tuple[Array, Array]:

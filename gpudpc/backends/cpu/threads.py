@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 
 from joblib import cpu_count
@@ -11,47 +11,43 @@ from threadpoolctl import ThreadpoolController
 
 _LIMIT_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
 
+_lock = threading.Lock()
+_lowered: list[int] = []  # the user's limits on BLAS that running jobs have set aside
+
+
+def allowed_threads() -> int:
+    """The tightest of the limits on BLAS, OpenMP, Numba and the process's cores."""
+    with _lock:
+        blas = max(_lowered, default=min(_blas_threads(), default=cpu_count()))
+    settings = (os.environ.get(name, "") for name in _LIMIT_VARIABLES)
+    return max(1, min(blas, cpu_count(), *(int(value) for value in settings if value.isdigit())))
+
+
+@contextmanager
+def single_blas_thread() -> Iterator[None]:
+    """Keep BLAS on one thread, as each of ours has a tile of its own.
+
+    Some BLAS libraries have a limit for each thread and others one for the process. Both come out
+    right if only a thread that finds the limit above 1 lowers it, and that same thread restores it.
+    """
+    with _lock:
+        found = _blas_threads()
+        limiter = _blas().limit(limits=1) if max(found, default=1) > 1 else None
+        if limiter:
+            _lowered.append(min(found))
+    try:
+        yield
+    finally:
+        if limiter:
+            with _lock:
+                limiter.__exit__(None, None, None)
+                _lowered.remove(min(found))
+
 
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-class BlasThreads:
-    """BLAS's thread count belongs to the process, so fits that overlap share one hold on it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
-        self._users_limit = 1
-        self._restore = ExitStack()
-
-    def allowed(self) -> int:
-        """The tightest of the limits on BLAS, OpenMP, Numba and the process's cores."""
-        with self._lock:
-            blas = self._users_limit if self._holders else self._current()
-        settings = (os.environ.get(name, "") for name in _LIMIT_VARIABLES)
-        return max(1, min([blas, *(int(value) for value in settings if value.isdigit())]))
-
-    @contextmanager
-    def single(self) -> Iterator[None]:
-        """Keep BLAS on one thread, as each of ours has a tile of its own."""
-        with self._lock:
-            if not self._holders:
-                self._users_limit = self._current()
-                self._restore.enter_context(_blas().limit(limits=1))
-            self._holders += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._holders -= 1
-                if not self._holders:
-                    self._restore.close()
-
-    @staticmethod
-    def _current() -> int:
-        return min([cpu_count(), *(pool["num_threads"] for pool in _blas().info())])
-
-
-BLAS_THREADS = BlasThreads()
+def _blas_threads() -> list[int]:
+    return [library.num_threads for library in _blas().lib_controllers]
