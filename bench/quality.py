@@ -100,7 +100,8 @@ def main():
         except FileNotFoundError as error:
             print(f"skipped: {error.filename} is missing")
         else:
-            report(sets, args.methods)
+            # EVoC starts from four principal components, which 2-D shapes do not have.
+            report(sets, [m for m in args.methods if (name, m) != ("shapes", "evoc")])
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ class Kernels:
     """Each reduction gives a partial result for one tile, without waiting for the device."""
 
     fused = False
+    cached_tiles = False  # whether reducing a tile once more costs little beside computing it
 
     def __init__(self, library: "Library") -> None:
         self.library = library

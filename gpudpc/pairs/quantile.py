@@ -5,9 +5,9 @@ lies inside. Only a miss, or more ties than memory holds, takes another.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from gpudpc.backends.tiles import Tile
 from gpudpc.pairs.geometry import Error
 from gpudpc.pairs.rows import positions, size
 from gpudpc.pairs.space import Space
-from gpudpc.pairs.sweep import Arrays, Meeting, Reduction, Visit, sweep
+from gpudpc.pairs.sweep import Arrays, Meeting, Reduction
 
 _MOST_PILOT_PAIRS = 16_384
 _PAIRS_A_PILOT_PAIR = 4096  # direct differences are about 500 times as slow as a product
@@ -32,7 +32,8 @@ class Population(NamedTuple):
     """Some pairs of a space."""
 
     pairs: int
-    visits: Callable[[float], Sequence[Visit]]  # the tiles that may hold values up to a limit
+    # A reduction's results for every tile that may hold a value from a low to a high one.
+    sweep: Callable[[Reduction, float, float], Iterator[Any]]
 
 
 class Bracket(NamedTuple):
@@ -72,10 +73,10 @@ def smallest_value(
         scale = value
 
 
-def count_up_to(space: Space, population: Population, value: float) -> int:
+def count_up_to(population: Population, value: float) -> int:
     """How many pairs have at most this value, by direct differences."""
     reduction = _Between(math.nextafter(value, math.inf), -math.inf, 0.0, 0.0, 1)
-    return sum(part.below for part, _ in sweep(space, reduction, population.visits(value)))
+    return sum(part.below for part, _ in population.sweep(reduction, 0.0, value))
 
 
 class _Search:
@@ -114,7 +115,7 @@ class _Search:
         below = inside = kept = 0
         parts: list[tuple[Floats, Ints]] = []
         thinning, ends = 1, []
-        for part, error in sweep(self.space, reduction, self.population.visits(high)):
+        for part, error in self.population.sweep(reduction, low, high):
             self.worst = Error(*map(max, self.worst, error))
             below, inside = below + part.below, inside + part.inside
             ends.append(part.ends)

@@ -8,8 +8,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import squareform
 
 from gpudpc import DensityPeaks
+from gpudpc.pairs import quantile
+from gpudpc.peaks.classic import decision
 from gpudpc.samples import blobs
 from tests import naive
+from tests.engines import ENGINES
 
 
 def check(X, backend, metric="euclidean", kernel="gaussian", n_clusters=4, percent=2):
@@ -111,6 +114,20 @@ def test_awkward_data(engine, case, dtype):
 @pytest.mark.parametrize("case", [case for case in AWKWARD if case != "grid"])
 def test_awkward_data_in_other_settings(engine, case, metric, kernel):
     check(AWKWARD[case](cloud(d=32)).astype(np.float32), engine(64), metric, kernel)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_rho_from_the_sweep_for_dc(monkeypatch, metric, dtype):
+    backend = ENGINES["numpy-fused"](64)
+    monkeypatch.setattr(quantile, "_PAIRS_A_PILOT_PAIR", 1)
+    monkeypatch.delattr(decision, "survey")
+    check(cloud(d=512).astype(dtype), backend, metric, percent=30)
+
+
+def test_rho_gets_its_own_sweep_if_dc_is_outside_the_bracket(monkeypatch):
+    monkeypatch.setattr(quantile, "_pilot", lambda *_: np.linspace(1e-3, 1.1e-3, 5000))
+    check(cloud(d=512).astype(np.float32), "numpy:fused")
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])

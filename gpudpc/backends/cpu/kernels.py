@@ -30,6 +30,7 @@ def _floats(raw: Array) -> Array:
 
 class FusedKernels(Kernels):
     fused = True
+    cached_tiles = True
 
     def __init__(self, library: Library) -> None:
         super().__init__(library)

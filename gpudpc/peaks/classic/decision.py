@@ -11,7 +11,8 @@ from gpudpc.pairs.intake import Copies
 from gpudpc.pairs.separation import cell_gaps
 from gpudpc.pairs.space import Space
 from gpudpc.peaks.classic.density import KernelName, survey
-from gpudpc.peaks.classic.radius import find_radius
+from gpudpc.peaks.classic.early import EarlySurvey
+from gpudpc.peaks.classic.radius import MOST_EXACT_ROWS, all_pairs, find_radius
 from gpudpc.peaks.order import density_rank
 from gpudpc.peaks.parents import nearest_denser_in_cells
 
@@ -45,15 +46,22 @@ def decision_graph(
         cells = partition(space, cell_count(space, len(space)), rng)
         space = space.select(cells.order)
         gaps = cell_gaps(space, cells)
+    early = None
     with stage("dc"):
-        dc = dc or find_radius(space, cells, gaps, copies, percent, exact, rng)
+        if dc is None:
+            pairs = all_pairs(space, cells, gaps)
+            if kernel == "gaussian" and len(space) <= MOST_EXACT_ROWS:
+                early = EarlySurvey(space, cells, gaps, pairs)
+                pairs = early.pairs
+            dc = find_radius(space, pairs, copies, cells.order, percent, exact, rng)
     with stage("rho"):
-        sums, floors = survey(space, cells, gaps, kernel, dc)
+        radius = space.geometry.value(dc)
+        found = early.at(radius) if early else None
+        sums, floors = found or survey(space, cells, gaps, kernel, radius)
         # Rounding must not rank identical rows.
         mass = cells.unsort(sums)[copies.first]
         rho = mass if rho is None else rho
-        radius = np.float32(min(space.geometry.value(dc) * (1 + 1e-6), 2e38))
-        touches = np.packbits(floors <= radius, axis=1)
+        touches = np.packbits(floors <= np.float32(min(radius * (1 + 1e-6), 2e38)), axis=1)
     with stage("delta"):
         delta, parent = _parents(space, cells, floors, copies, density_rank(rho))
     return DecisionGraph(dc, rho, delta, parent, mass, cells.order, cells.edges, touches)
