@@ -1,7 +1,7 @@
 """One fit, from the user's input and parameters to peaks and their first cut."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -87,12 +87,14 @@ def _peaks(
         distinct = space.select(copies.distinct)
         lists = neighbors(distinct)
         return LinkedPeaks.of(distinct, lists, copies), lists.recall
-    rho, recall = None, None
+    rho, recall, counts = None, None, None
     if settings.kernel == "knn":
-        lists = neighbors(space.select(copies.distinct))
+        distinct = space.select(copies.distinct)
+        lists = neighbors(distinct)
+        counts = LinkedPeaks.of(distinct, lists, copies).tree.counts
         rho, recall = knn_density(lists, copies, settings.list_length)[copies.kind], lists.recall
     kernel: Any = "cutoff" if settings.kernel == "cutoff" else "gaussian"
     found = decision_graph(
         space, copies, kernel, settings.dc, settings.percent, settings.exact, rng, rho
     )
-    return ClassicPeaks.of(found), recall
+    return ClassicPeaks.of(replace(found, linked_counts=counts)), recall

@@ -86,7 +86,7 @@ def find_centres(space: Space, count: int, rng: np.random.Generator) -> Floats:
     affordable = max(count, space.memory // (32 * points.width))
     size = min(len(space), _SAMPLE_A_CELL * count, affordable)
     rows = gather(points.rows, np.sort(rng.choice(len(space), size, replace=False)))
-    sample = space.local().of(replace(points, rows=rows))
+    sample = space.local().of(replace(points, rows=rows, guests=None))
     centres: Floats = to_host(rows.take(rng.choice(size, count, replace=False))).astype(np.float64)
     for _ in range(_ROUNDS):
         used, home = np.unique(home_cells(sample, centres, rows), return_inverse=True)

@@ -4,6 +4,7 @@ from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 from gpudpc import DensityPeaks
+from gpudpc.samples import blobs
 
 
 @pytest.mark.parametrize(("clusters", "d"), [(3, 2), (8, 10), (20, 64)])
@@ -44,3 +45,8 @@ def test_rounded_values_are_not_clusters(d, steps):
 def test_piles_of_copies_are_clusters():
     X = np.repeat([[0.0], [5], [10]], 300, axis=0)
     assert DensityPeaks(method="classic").fit(X).n_clusters_ == 3
+
+
+def test_the_knn_kernel_counts_clusters_that_dc_spans():
+    X, y = blobs(3000, 32, clusters=100, spread=0.7)
+    assert adjusted_rand_score(y, DensityPeaks(kernel="knn").fit_predict(X)) > 0.9

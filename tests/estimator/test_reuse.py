@@ -12,6 +12,7 @@ from gpudpc.errors import InputError
 from gpudpc.estimator import storage, training
 from gpudpc.samples import blobs
 from tests import naive
+from tests.engines import ENGINES
 
 X, _ = blobs(400, 6, clusters=5, spread=2)
 RESULTS = (
@@ -83,6 +84,12 @@ def test_predict_skips_far_cells_and_stays_exact(metric, d):
     model = DensityPeaks(400, method="classic", metric=metric, memory="6MB").fit(data[:1500])
     nearest = naive.distances(data, metric)[1500:, :1500].argmin(axis=1)
     assert_array_equal(model.predict(data[1500:]), model.labels_[nearest])
+
+
+def test_predict_with_fewer_new_rows_than_make_the_cells():
+    data, _ = blobs(2000, 3)
+    model = DensityPeaks(20, backend=ENGINES["numpy-generic"](64)).fit(data)
+    assert_array_equal(model.predict(data[:1000]), model.labels_[:1000])
 
 
 @both_methods

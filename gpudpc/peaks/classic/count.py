@@ -19,12 +19,19 @@ _MOST_PEAKS = 4096
 def supported_centres(
     space: Space, graph: DecisionGraph, min_cluster_size: int | None
 ) -> list[Ints]:
-    """Sets of centres that the evidence supports, the finest first."""
+    """Sets of centres that the evidence supports, the unaided choice first."""
     ranked = candidates(graph)
+    if graph.linked_counts is None:
+        sets = _from_decision_graph(space, graph, ranked)
+    else:
+        sets = [ranked[:count] for count in graph.linked_counts]
+    return [_large_enough(graph, centres, min_cluster_size or 2) for centres in sets]
+
+
+def _from_decision_graph(space: Space, graph: DecisionGraph, ranked: Ints) -> list[Ints]:
     sets = [_behind_valleys(space, graph, ranked), *_above_steps(graph, ranked)]
     if max(map(len, sets)) == 1 and len(ranked) ** 2 <= len(graph.rho):
         sets = [ranked]  # a few large piles of copies, and nothing else
-    sets = [_large_enough(graph, centres, min_cluster_size or 2) for centres in sets]
     return sorted(sets, key=len, reverse=True)
 
 

@@ -28,6 +28,7 @@ class DecisionGraph:
     cell_order: Ints
     cell_edges: Ints
     touches: NDArray[np.uint8]  # cells × rows in that order, eight rows to a byte
+    linked_counts: Ints | None = None  # those that the neighbour graph supports, if there was one
 
 
 def decision_graph(
