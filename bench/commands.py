@@ -16,7 +16,8 @@ from bench.datasets import fashion_train, load, shared_folder
 from bench.parts import run_parts
 from gpudpc import DensityPeaks
 from gpudpc.benchmark.inputs import generated
-from gpudpc.benchmark.timing import timed
+from gpudpc.benchmark.timing import isolated, peak_memory, resident_memory, timed
+from gpudpc.files import in_memory, read
 from gpudpc.pairs.budget import format_memory
 
 # Reports the peak of its own memory, which a child's rusage would mix with its parent's.
@@ -70,7 +71,8 @@ def small():
         command(folder, "cluster 1k.npy -o out --force", 3)
         caches = {"NUMBA_CACHE_DIR": "numba", "PYTHONPYCACHEPREFIX": "bytecode"}
         fresh = {name: str(folder / place) for name, place in caches.items()}
-        for line in ("1k.npy", "20k.npy", "20k.npy --method classic"):
+        fresh["PYTHONDONTWRITEBYTECODE"] = ""
+        for line in ("1k.npy", "20k.npy"):
             for note in ("(first ever)", "(again)"):
                 command(folder, f"cluster {line} -o out --force", note=note, **fresh)
 
@@ -97,5 +99,23 @@ def large():
         command(folder, "cluster 1m.csv -o flat")
 
 
+def reading():
+    with workspace() as folder:
+        X = generated(10**6, 384, seed=3)
+        np.save(folder / "X.npy", X)
+        write_parquet(X, folder / "X.parquet")
+        for name in ("X.npy", "X.parquet"):
+            seconds, added = isolated(read_whole, folder / name)
+            print(f"{name}: {seconds:.1f} s, memory up {added / X.nbytes:.2f} x the data")
+
+
+def read_whole(path):
+    before = resident_memory()
+    peak, (seconds, _) = peak_memory(
+        lambda: timed(lambda: in_memory(read(path)).max()), resident_memory
+    )
+    return seconds, peak - before
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, [small, real_data, large])
+    run_parts(__doc__, [small, real_data, large, reading])
