@@ -3,7 +3,6 @@
 Run `python -m bench.scaling` on a quiet Linux machine with at least two cores.
 """
 
-import argparse
 import os
 import tempfile
 from functools import partial
@@ -16,10 +15,10 @@ from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 from bench.capped import fit_file
+from bench.parts import run_parts
 from gpudpc import DensityPeaks
 from gpudpc.backends.choose import choose
 from gpudpc.benchmark.floor import product_rate
-from gpudpc.benchmark.machine import describe_machine
 from gpudpc.benchmark.timing import peak_memory, timed
 from gpudpc.distributed import connect
 from gpudpc.pairs.budget import format_memory
@@ -44,8 +43,8 @@ class Cost(NamedTuple):
         return cls(n * n * d, size * reads * (1 - 1 / workers), 12 * n * n / tile, held)
 
 
-def out_of_core(share):
-    X, truth = blobs(int(100_000 * share), 1536)
+def out_of_core():
+    X, truth = blobs(100_000, 1536)
     size, cap = X.nbytes, X.nbytes // 4
     print(f"\n== Default fit of {len(X):,} × {X.shape[1]} ({format_memory(size)})")
     with tempfile.TemporaryDirectory() as folder:
@@ -63,9 +62,9 @@ def out_of_core(share):
     print(f"capped / in memory: {capped / free:.2f} (target: at most 1.5)")
 
 
-def workers(share):
+def workers():
     # These clusters overlap, so that no tile is skipped.
-    X = blobs(int(100_000 * share), 384, spread=3)[0]
+    X = blobs(100_000, 384, spread=3)[0]
     print(f"\n== Classic fit of {len(X):,} × {X.shape[1]} on single-threaded workers")
     backend = choose("numpy", 0, 0)
     with threadpool_limits(1):
@@ -105,11 +104,4 @@ def _loopback_bytes():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (out_of_core, workers)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--share", type=float, default=1.0, help="use this share of the rows")
-    args = parser.parse_args()
-    print(describe_machine())
-    for name in args.only:
-        parts[name](args.share)
+    run_parts(__doc__, [out_of_core, workers])

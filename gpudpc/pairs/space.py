@@ -18,7 +18,6 @@ from gpudpc.pairs.geometry import Geometry
 from gpudpc.pairs.monitor import Monitor
 from gpudpc.pairs.points import Points
 
-G = TypeVar("G", bound=Geometry)
 T = TypeVar("T")
 R = TypeVar("R")
 
