@@ -1,6 +1,7 @@
 """Host loops that cannot be vectorised: interpreted when short, and through Numba when long."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
 from typing import Any, ParamSpec
 
@@ -13,11 +14,15 @@ _LONG = 2**14
 
 
 @cache
-def compiled(loop: Callable[..., Any]) -> Callable[..., Any]:
+def compiled(loop: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """The loop as machine code, kept on disk and run without the interpreter's lock."""
     from numba import njit
 
-    return njit(cache=True, nogil=True, error_model="numpy")(loop)
+    dispatcher = njit(nogil=True, error_model="numpy", **options)(loop)
+    # With no folder to write to, each process compiles for itself.
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return dispatcher
 
 
 def sequential(loop: Callable[P, None]) -> Callable[P, None]:

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from gpudpc.data.duplicates import Duplicates, find_duplicates
 from gpudpc.errors import InputError
 from gpudpc.estimator.resuming import resumable
 from gpudpc.estimator.running import Means
 from gpudpc.estimator.settings import Settings, choice_of
 from gpudpc.estimator.training import Training
 from gpudpc.pairs.budget import check_room, row_memory
-from gpudpc.pairs.intake import Copies, find_copies, inspect
+from gpudpc.pairs.intake import inspect
 from gpudpc.pairs.neighbors import Neighbors, find_neighbors
 from gpudpc.pairs.neighbors.given import given_neighbors, read_graph
 from gpudpc.pairs.space import Space
@@ -60,7 +61,7 @@ def _job(
 ) -> Fit:
     with space.monitor.stage("check"):
         space, hashes = inspect(space)
-        copies = find_copies(space, hashes)
+        copies = find_duplicates(space, hashes)
     choice.check_count(len(copies.distinct))
     space, settings = resumable(space, settings, parameters, hashes, graph, shrunk)
     peaks, recall = _peaks(space, copies, settings, graph)
@@ -71,7 +72,7 @@ def _job(
 
 
 def _peaks(
-    space: Space, copies: Copies, settings: Settings, graph: Any
+    space: Space, copies: Duplicates, settings: Settings, graph: Any
 ) -> tuple[Peaks, float | None]:
     """The peaks, and the recall of the neighbour search if there was one."""
     rng = np.random.default_rng(settings.seed)
@@ -92,7 +93,7 @@ def _peaks(
         distinct = space.select(copies.distinct)
         lists = neighbors(distinct)
         counts = LinkedPeaks.of(distinct, lists, copies).tree.counts
-        rho, recall = knn_density(lists, copies, settings.list_length)[copies.kind], lists.recall
+        rho, recall = knn_density(lists, copies, settings.list_length)[copies.inverse], lists.recall
     kernel: Any = "cutoff" if settings.kernel == "cutoff" else "gaussian"
     found = decision_graph(
         space, copies, kernel, settings.dc, settings.percent, settings.exact, rng, rho

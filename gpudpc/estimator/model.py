@@ -201,6 +201,14 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         with self._means().open(geometry, pairs=0, light=True) as space:
             return distance_matrix(space, rows, columns)
 
+    def neighbor_graph(self) -> tuple[Floats | None, NDArray[np.int32]] | None:
+        """The graph method's (distances, indices): rows × neighbours in NumPy, nearest first.
+
+        A duplicate has the list of the first row that equals it. A classic model gives None.
+        """
+        check_is_fitted(self)
+        return self._peaks.neighbor_graph()
+
     def save(self, path: str | PathLike[str], *, rows: bool | None = None) -> None:
         """Write the model to one file, whole or not at all.
 

@@ -6,6 +6,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gpudpc.backends.arrays import Bools, Floats, Ints
 from gpudpc.errors import InputError
 from gpudpc.pairs.space import Space
@@ -74,6 +77,9 @@ class Peaks(ABC):
     @abstractmethod
     def supported_counts(self, min_cluster_size: int | None, space: SpaceOpener) -> list[int]:
         """The counts that the data supports, the unaided choice first."""
+
+    def neighbor_graph(self) -> tuple[Floats | None, NDArray[np.int32]] | None:
+        return None
 
     @abstractmethod
     def reach(self, rows: Ints) -> Floats | float:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Bools, Floats, Ints
+from gpudpc.data.duplicates import Duplicates
 from gpudpc.errors import InputError
-from gpudpc.pairs.intake import Copies
 from gpudpc.pairs.neighbors import Neighbors
 from gpudpc.pairs.space import Space
 from gpudpc.peaks import graph
@@ -19,15 +20,15 @@ class LinkedPeaks(Peaks):
     delta: Floats
     parent: Ints
     tree: graph.PeakTree
-    copies: Copies
+    copies: Duplicates
     farthest: Floats  # each distinct row's distance to its last neighbour
 
     @classmethod
-    def of(cls, distinct: Space, neighbors: Neighbors, copies: Copies) -> "LinkedPeaks":
+    def of(cls, distinct: Space, neighbors: Neighbors, copies: Duplicates) -> "LinkedPeaks":
         with distinct.monitor.stage("link"):
             tree = graph.link_peaks(distinct, neighbors, copies.counts)
         delta, parent = copies.spread_links(tree.delta, tree.parent)
-        rho = tree.rho[copies.kind].astype(np.float64)
+        rho = tree.rho[copies.inverse].astype(np.float64)
         return cls(rho, delta, parent, tree, copies, neighbors.distances.max(axis=1, initial=0))
 
     def describe(self) -> Description:
@@ -40,7 +41,7 @@ class LinkedPeaks(Peaks):
                 "rho_min and delta_min belong to the classic method; "
                 "cut the graph method's tree with n_clusters"
             )
-        distinct, kind = self.copies.distinct, self.copies.kind
+        distinct, kind = self.copies.distinct, self.copies.inverse
         choice.check_count(len(distinct))
         centers = None if choice.centers is None else kind[choice.centers]
         with space() as rows, rows.monitor.stage("cut"):
@@ -57,5 +58,9 @@ class LinkedPeaks(Peaks):
     def supported_counts(self, min_cluster_size: int | None, space: SpaceOpener) -> list[int]:
         return graph.supported_counts(self.tree, min_cluster_size)
 
+    def neighbor_graph(self) -> tuple[Floats | None, NDArray[np.int32]]:
+        distinct = self.copies.distinct.astype(np.int32)
+        return None, distinct[self.tree.neighbors][self.copies.inverse]
+
     def reach(self, rows: Ints) -> Floats:
-        return self.farthest[self.copies.kind[rows]]
+        return self.farthest[self.copies.inverse[rows]]

@@ -1,7 +1,7 @@
 """Neighbour lists that the user already has. Only their rows are used; distances are our own."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,13 @@ from scipy.sparse import issparse
 from gpudpc.backends.arrays import Ints, dtype_name, to_host
 from gpudpc.errors import InputError
 from gpudpc.pairs import plans
-from gpudpc.pairs.intake import Copies
 from gpudpc.pairs.neighbors.lists import Neighbors, finish
 from gpudpc.pairs.shortlists import Shortlists
 from gpudpc.pairs.space import Space, split
 from gpudpc.pairs.sweep import Block
+
+if TYPE_CHECKING:
+    from gpudpc.data.duplicates import Duplicates
 
 _ROWS_AT_ONCE = 16_384
 
@@ -45,11 +47,11 @@ def read_graph(graph: Any, size: int) -> NDArray[np.integer[Any]]:
 
 
 def given_neighbors(
-    distinct: Space, indices: NDArray[np.integer[Any]], copies: Copies, most: int | None
+    distinct: Space, indices: NDArray[np.integer[Any]], copies: "Duplicates", most: int | None
 ) -> Neighbors:
     """Lists among the distinct rows, as long as the typical given one, or `most`."""
     indices = indices[copies.distinct]
-    kinds = np.sort(np.where(indices < 0, -1, copies.kind[indices]), axis=1)
+    kinds = np.sort(np.where(indices < 0, -1, copies.inverse[indices]), axis=1)
     usable = (kinds >= 0) & (kinds != np.arange(len(kinds))[:, None])
     usable[:, 1:] &= kinds[:, 1:] != kinds[:, :-1]
     lengths = usable.sum(axis=1)

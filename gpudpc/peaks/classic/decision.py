@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.data.duplicates import Duplicates
 from gpudpc.pairs.cells import Cells, cell_count, partition
-from gpudpc.pairs.intake import Copies
 from gpudpc.pairs.separation import cell_gaps
 from gpudpc.pairs.space import Space
 from gpudpc.peaks.classic.density import KernelName, survey
@@ -33,7 +33,7 @@ class DecisionGraph:
 
 def decision_graph(
     space: Space,
-    copies: Copies,
+    copies: Duplicates,
     kernel: KernelName,
     dc: float | None,
     percent: float,
@@ -69,14 +69,14 @@ def decision_graph(
 
 
 def _parents(
-    space: Space, cells: Cells, floors: Floats, copies: Copies, rank: Ints
+    space: Space, cells: Cells, floors: Floats, copies: Duplicates, rank: Ints
 ) -> tuple[Floats, Ints]:
     """Copies follow the first of their kind; only distinct rows are searched."""
     first = copies.first
     is_first = first == np.arange(len(first))
     kept = np.flatnonzero(is_first[cells.order])
     if len(kept) < len(first):
-        cells = Cells(copies.kind[cells.order[kept]], np.searchsorted(kept, cells.edges))
+        cells = Cells(copies.inverse[cells.order[kept]], np.searchsorted(kept, cells.edges))
         space, floors = space.select(kept), floors.take(kept, axis=1)
     delta, parent = nearest_denser_in_cells(space, cells, floors, rank[copies.distinct])
     return copies.spread_links(delta, parent)

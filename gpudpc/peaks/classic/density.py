@@ -12,10 +12,10 @@ import numpy as np
 from gpudpc.backends.arrays import Bools, Floats
 from gpudpc.backends.generic import Side
 from gpudpc.backends.tiles import DensityKernel, Precision, Tile
+from gpudpc.data.duplicates import Duplicates
 from gpudpc.pairs import plans
 from gpudpc.pairs.cells import Cells
 from gpudpc.pairs.geometry import Error
-from gpudpc.pairs.intake import Copies
 from gpudpc.pairs.neighbors import Neighbors
 from gpudpc.pairs.separation import as_floors
 from gpudpc.pairs.space import Space
@@ -70,10 +70,10 @@ def survey(
     return found.sums[0], found.floors
 
 
-def knn_density(neighbors: Neighbors, copies: Copies, count: int) -> Floats:
+def knn_density(neighbors: Neighbors, copies: Duplicates, count: int) -> Floats:
     """For each distinct row, the inverse of the mean distance to its `count` nearest rows."""
     counts = copies.counts
-    count = min(count, len(copies.kind) - 1)
+    count = min(count, len(copies.inverse) - 1)
     # A row's own copies fill the first places, at distance 0; then each neighbour with its copies.
     filled = np.cumsum(np.c_[counts - 1, counts[neighbors.indices]], axis=1)
     places = np.diff(np.minimum(filled, count), axis=1)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.data.duplicates import Duplicates
 from gpudpc.pairs import plans
 from gpudpc.pairs.cells import Cells
-from gpudpc.pairs.intake import Copies
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.quantile import Bracket, Population, count_up_to, smallest_value
 from gpudpc.pairs.space import Space, split
@@ -23,7 +23,7 @@ _SAMPLED_HITS = 250_000
 def find_radius(
     space: Space,
     population: Population,
-    copies: Copies,
+    copies: Duplicates,
     order: Ints,
     percent: float,
     exact: bool,

@@ -1,0 +1,1 @@
+"""From the input's rows to distinct rows and their weights."""
