@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpudpc.backends.arrays import Bools, Floats, Ints
+from gpudpc.backends.arrays import Bools, Floats, Ints, to_host
 from gpudpc.backends.generic import Side
 from gpudpc.backends.tiles import Tile
 from gpudpc.pairs import plans
@@ -115,7 +115,7 @@ class _Closest(Reduction):
         others = positions(meeting.columns.rows)[result[1][promising]]
         if not len(rows):
             return rows, np.empty(0), others
-        return rows, meeting.geometry.pair_values(meeting.backend, rows, others), others
+        return rows, to_host(meeting.geometry.pair_values(meeting.backend, rows, others)), others
 
     @staticmethod
     def _promising(meeting: Meeting, least: Floats) -> Bools:

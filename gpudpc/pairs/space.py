@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.backends.arrays import Floats, Ints, to_host
 from gpudpc.backends.backend import Backend
 from gpudpc.pairs.budget import parse_memory, tile_rows
 from gpudpc.pairs.executor import Executor, Threads
@@ -79,7 +79,7 @@ class Space:
 
 
 def _pair_values(geometry: Geometry, backend: Backend, pairs: tuple[Ints, Ints]) -> Floats:
-    return geometry.pair_values(backend, *pairs)
+    return to_host(geometry.pair_values(backend, *pairs))
 
 
 @contextmanager

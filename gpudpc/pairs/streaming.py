@@ -26,6 +26,7 @@ class FarRows(Rows):
     _latest: tuple[Ints, Rows] | None = None
 
     def select(self, index: Ints) -> Rows:
+        index = positions(index)
         if np.all(index[1:] > index[:-1]):
             return SelectedRows(self, index)
         # Several stages ask for the same order.
