@@ -50,9 +50,9 @@ class Kernels:
         parts = [-2 * points, ones, norms] if as_columns else [points, norms, ones]
         return xp.concat(parts, axis=1)
 
-    def spread(self, columns: Array) -> float:
+    def spread(self, columns: Array) -> Array:
         """The largest squared distance from the centre, in a product's column operand."""
-        return float(self.xp.max(columns[:, -1]))
+        return self.xp.astype(self.xp.max(columns[:, -1]), self.xp.float64)
 
     def rounding(self, precision: Precision, features: int) -> float:
         """How many epsilons of a value, and of a product's spread, that value may be off by."""

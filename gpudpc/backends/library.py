@@ -15,6 +15,7 @@ class Library:
     """Works for any array-API namespace. Subclasses use what their library does better."""
 
     tile_rows = 1024  # the side of a tile at which this device runs best
+    asynchronous = True  # whether work is queued, so that reading a result means waiting
 
     def __init__(self, name: str, xp: Any, device: Any) -> None:
         self.name = name

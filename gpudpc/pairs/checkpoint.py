@@ -17,20 +17,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from array_api_compat import is_array_api_obj
 
 from gpudpc.atomic import replacing
-from gpudpc.backends.arrays import Ints
+from gpudpc.backends.arrays import Array, to_host
 from gpudpc.errors import InputError
+from gpudpc.pairs.fold import Fold, State, on_device
 from gpudpc.pairs.space import Space
 
-LEAST_SECONDS_APART = 10.0
+MIN_SECONDS_APART = 10.0
 _WORK_TO_SAVING = 20  # so that saving takes at most a twentieth of the time
-_FORMAT = "gpudpc checkpoint 1"
+_FORMAT = "gpudpc checkpoint 2"
 _MANIFEST = "gpudpc-checkpoint.json"
 _OWN_DRAFT = re.compile(r"\.[0-9a-f]{8}\.gpudpc-(checkpoint\.json|sweep-\d+\.npz)")
 
-State = Sequence[NDArray[Any]]
+Steps = Iterator[tuple[int, State]]
 
 
 class Checkpoint:
@@ -61,9 +62,9 @@ class Checkpoint:
 
         Another backend's rounding can put rows in another order. Those sweeps are then done anew.
         """
-        if isinstance(value, np.ndarray):
-            self._history.update(repr(value.shape).encode())
-            self._history.update(np.ascontiguousarray(value).data)
+        if is_array_api_obj(value):
+            self._history.update(repr(tuple(value.shape)).encode())
+            self._history.update(np.ascontiguousarray(to_host(value)).data)
         elif isinstance(value, partial):
             self.note(value.args)
         elif is_dataclass(value):
@@ -75,22 +76,22 @@ class Checkpoint:
         else:
             self._history.update(repr(value).encode())
 
-    def resumed(self, run: Callable[[int], Iterable[Any]], state: State) -> Iterator[Any]:
-        """The next sweep's results that `state` does not yet hold. `run` starts at a task."""
+    def resumed(self, run: Callable[[int, State | None], Steps]) -> Steps:
+        """The next sweep's steps, saved now and then. `run` starts at a task and a state."""
         self._sweeps += 1
         path = self._folder / f"gpudpc-sweep-{self._sweeps:03}.npz"
         history = self._history.hexdigest()
-        done = saved = _restore(path, history, state)
-        due = time.monotonic() + LEAST_SECONDS_APART
-        for result in run(done):
-            yield result
-            # The caller is back for more, so it has merged this one.
-            done += 1
-            if (now := time.monotonic()) >= due:
+        first, state = _restore(path, history)
+        done = saved = first
+        due = time.monotonic() + MIN_SECONDS_APART
+        for count, latest in run(first, state):
+            done, state = first + count, latest
+            if done > saved and (now := time.monotonic()) >= due:
                 _save(path, history, done, state)
                 took = time.monotonic() - now
-                saved, due = done, now + max(LEAST_SECONDS_APART, _WORK_TO_SAVING * took)
-        if done > saved:
+                saved, due = done, now + max(MIN_SECONDS_APART, _WORK_TO_SAVING * took)
+            yield done, state
+        if done > saved and state is not None:
             _save(path, history, done, state)
 
     def _earlier_plan(self) -> dict[str, int]:
@@ -119,7 +120,7 @@ class Checkpoint:
 class CheckpointedSpace(Space):
     checkpoint: Checkpoint
 
-    def select(self, index: Ints) -> Space:
+    def select(self, index: Array) -> Space:
         self.checkpoint.note(index)
         return super().select(index)
 
@@ -132,23 +133,43 @@ class CheckpointedSpace(Space):
         if not into:
             return super().map(work, tasks)
         self.checkpoint.note([work, tasks, [(array.shape, array.dtype.str) for array in into]])
-        return self.checkpoint.resumed(lambda done: Space.map(self, work, tasks[done:]), into)
+
+        latest = []
+
+        def run(done: int, saved: State | None) -> Steps:
+            for array, values in zip(into, saved or (), strict=False):
+                array[...] = values
+            for count, result in enumerate(Space.map(self, work, tasks[done:])):
+                latest.append(result)
+                yield count, tuple(into)
+            yield len(tasks) - done, tuple(into)
+
+        return (latest.pop() for _ in self.checkpoint.resumed(run) if latest)
+
+    def steps(self, fold: Fold, tasks: Sequence[Any], state: State | None) -> Steps:
+        if not fold.resumable:
+            return super().steps(fold, tasks, state)
+        self.checkpoint.note([fold, tasks])
+
+        def run(done: int, saved: State | None) -> Steps:
+            start = state if saved is None else on_device(self.backend, saved)
+            return Space.steps(self, fold, tasks[done:], start)
+
+        return self.checkpoint.resumed(run)
 
 
 def _save(path: Path, history: str, done: int, state: State) -> None:
     with replacing(path) as draft, draft.open("wb") as file:
-        np.savez(file, *state, history=history, done=done, allow_pickle=False)
+        np.savez(file, *map(to_host, state), history=history, done=done, allow_pickle=False)
 
 
-def _restore(path: Path, history: str, state: State) -> int:
-    """Fill `state`, and say how many tasks it holds. A file that cannot be used holds none."""
+def _restore(path: Path, history: str) -> tuple[int, State | None]:
+    """How many tasks the saved state holds, and that state. A file of no use holds none."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             if archive["history"].item() != history:
-                return 0
-            done, saved = int(archive["done"]), [archive[f"arr_{i}"] for i in range(len(state))]
+                return 0, None
+            state = tuple(archive[f"arr_{place}"] for place in range(len(archive) - 2))
+            return int(archive["done"]), state
     except (OSError, EOFError, ValueError, LookupError, RuntimeError, zipfile.BadZipFile):
-        return 0
-    for array, values in zip(state, saved, strict=True):
-        array[...] = values
-    return done
+        return 0, None

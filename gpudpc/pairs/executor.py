@@ -1,11 +1,13 @@
 """Who runs a sweep's tasks. Threads here; Dask workers and checkpoints fit the same interface."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from gpudpc.backends.backend import Backend
+from gpudpc.pairs.fold import Fold, State
+from gpudpc.pairs.geometry import Geometry
 
 Work = Callable[[Backend, Any], Any]
 
@@ -13,6 +15,21 @@ Work = Callable[[Backend, Any], Any]
 class Executor(Protocol):
     def map(self, work: Work, tasks: Iterable[Any]) -> Iterator[Any]:
         """Yield `work(backend, task)` for each task, in order, so that merges are repeatable."""
+        ...
+
+
+@runtime_checkable
+class Accumulating(Protocol):
+    """An executor whose workers keep accumulators of their own."""
+
+    def fold(
+        self, fold: Fold, geometry: Geometry, tasks: Sequence[Any]
+    ) -> Iterator[tuple[int, State | None]]:
+        """Yield how many more tasks are done, and now and then a state, to be merged in order.
+
+        A state holds every task counted since the last one, and those are the next in the list.
+        The last task ends with a state.
+        """
         ...
 
 
@@ -31,6 +48,10 @@ class Threads:
         self._pool.shutdown(cancel_futures=True)
 
     def map(self, work: Work, tasks: Iterable[Any]) -> Iterator[Any]:
+        if self.count == 1:
+            # The caller's own thread, so that a device sees one queue of work and need not wait.
+            yield from (work(self.backend, task) for task in tasks)
+            return
         waiting: deque[Future[Any]] = deque()
         for task in tasks:
             waiting.append(self._pool.submit(self._run, work, task))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpudpc.backends.arrays import Array, Floats, Ints
+from gpudpc.backends.arrays import Array, Ints
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.tiles import Precision, Tile
 from gpudpc.pairs.rows import Index
@@ -86,8 +86,11 @@ class Geometry(ABC):
     def anchor(self, backend: Backend, index: Index) -> Anchor: ...
 
     @abstractmethod
-    def pair_values(self, backend: Backend, visitors: Ints, others: Ints) -> Floats:
-        """The value of each pair (visitors[i], others[i]), by direct differences in float64."""
+    def pair_values(self, backend: Backend, visitors: Array, others: Array) -> Array:
+        """The value of each pair (visitors[i], others[i]), by direct differences in float64.
+
+        The values lie on the backend's device, and the row numbers may.
+        """
 
     @abstractmethod
     def distance(self, values: Any) -> Any:

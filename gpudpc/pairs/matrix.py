@@ -92,8 +92,9 @@ class Matrix(Geometry):
     def anchor(self, backend: Backend, index: Index) -> Anchor:
         return _MatrixAnchor(self, backend, index)
 
-    def pair_values(self, backend: Backend, visitors: Ints, others: Ints) -> Floats:
-        return np.maximum(self._entries(self._stored_rows(visitors), self._stored_rows(others)), 0)
+    def pair_values(self, backend: Backend, visitors: Array, others: Array) -> Array:
+        entries = self._entries(self._stored_rows(visitors), self._stored_rows(others))
+        return backend.asarray(np.maximum(entries, 0))
 
     def distance(self, values: Any) -> Any:
         return values
@@ -102,7 +103,7 @@ class Matrix(Geometry):
         return distance
 
     def _stored_rows(self, index: Index) -> Ints:
-        return positions(index) if self.selected is None else self.selected[index]
+        return positions(index) if self.selected is None else self.selected[positions(index)]
 
     def _entries(self, rows: Ints, columns: Ints) -> Floats:
         if self.stored.ndim == 2:

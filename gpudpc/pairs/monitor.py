@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -23,16 +23,26 @@ class Monitor:
         yield
         self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
 
-    def track(self, results: Iterable[T], total: int) -> Iterable[T]:
-        """The results, behind a bar that appears only if they take a while."""
+    @contextmanager
+    def bar(self, total: int) -> Iterator[Callable[[int], object]]:
+        """A function that advances a bar, which appears only if the work takes a while."""
         if not self._visible:
-            return results
+            yield lambda _: None
+            return
         from tqdm import tqdm
 
         layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-        return tqdm(
-            results, self._stage, total, leave=False, delay=_QUIET_SECONDS, bar_format=layout
-        )
+        with tqdm(
+            None, self._stage, total, leave=False, delay=_QUIET_SECONDS, bar_format=layout
+        ) as bar:
+            yield bar.update
+
+    def track(self, results: Iterable[T], total: int) -> Iterator[T]:
+        """The results, behind a bar."""
+        with self.bar(total) as advance:
+            for result in results:
+                yield result
+                advance(1)
 
 
 def _is_watched() -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudpc.backends.arrays import Array, Floats, Ints, dtype_name, to_host
+from gpudpc.backends.arrays import Array, Ints, dtype_name, to_host
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.tiles import Frame, Precision, Tile
 from gpudpc.errors import InputError
@@ -88,7 +88,7 @@ class Points(Geometry):
 
     def coordinates(self, backend: Backend, index: Index, dtype: str = "float64") -> Array:
         """Visiting rows on the backend's device, in the units of tile values."""
-        raw = backend.asarray(self.visitors.take(index))
+        raw = backend.asarray(self.visitors.gather(index))
         return backend.kernels.coordinates(raw, self.frame, dtype)
 
     def inspect(self, backend: Backend, block: slice) -> Inspection:
@@ -110,15 +110,14 @@ class Points(Geometry):
         return Inspection(max(extremes), to_host(backend.library.row_hashes(rows)))
 
     def anchor(self, backend: Backend, index: Index) -> Anchor:
-        return _PointsAnchor(self, backend, backend.asarray(self.rows.take(index)))
+        return _PointsAnchor(self, backend, backend.asarray(self.rows.gather(index)))
 
-    def pair_values(self, backend: Backend, visitors: Ints, others: Ints) -> Floats:
-        first, second = self.visitors.take(visitors), self.rows.take(others)
+    def pair_values(self, backend: Backend, visitors: Array, others: Array) -> Array:
+        first, second = self.visitors.gather(visitors), self.rows.gather(others)
         values = backend.kernels.pair_values(
             backend.asarray(first), backend.asarray(second), self.frame, self.sums_squares
         )
-        values = to_host(values)
-        return np.where(values > self.zero, values, 0.0)
+        return backend.xp.where(values > self.zero, values, 0.0)
 
     def distance(self, values: Any) -> Any:
         if self.metric == "cosine":
@@ -142,7 +141,7 @@ class _PointsAnchor(Anchor):
 
     def tile(self, visitors: Index, precision: Precision, own: Array | None = None) -> Tile:
         centre, columns, _ = self._prepare(precision)
-        raw = self._backend.asarray(self._points.visitors.take(visitors))
+        raw = self._backend.asarray(self._points.visitors.gather(visitors))
         rows = self._backend.kernels.operand(raw, self._frame, precision, centre, False)
         return Tile(precision, rows, columns, own)
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace, device, is_numpy_array
 from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Array, dtype_name, to_host
+from gpudpc.backends.indexing import beside, take
 
 Index = slice | NDArray[np.integer[Any]]
 
@@ -17,14 +17,14 @@ _PIECE_BYTES = 4 << 20
 
 
 def positions(index: Index) -> NDArray[np.int64]:
-    """The row numbers that an index stands for. Slices here always have a start and a stop."""
+    """An index's row numbers, on the host. Slices here always have a start and a stop."""
     if isinstance(index, slice):
         return np.arange(index.start, index.stop)
-    return index.astype(np.int64, copy=False)
+    return to_host(index).astype(np.int64, copy=False)
 
 
 def size(index: Index) -> int:
-    return index.stop - index.start if isinstance(index, slice) else len(index)
+    return index.stop - index.start if isinstance(index, slice) else index.shape[0]
 
 
 def within(index: Index, part: slice) -> Index:
@@ -51,9 +51,13 @@ class Rows(ABC):
     def take(self, index: Index) -> Array:
         """These rows, in this order and in their own dtype."""
 
-    def select(self, index: NDArray[np.int64]) -> "Rows":
+    def gather(self, index: slice | Array) -> Array:
+        """`take`, for row numbers that may lie on a device."""
+        return self.take(index if isinstance(index, slice) else positions(index))
+
+    def select(self, index: Array) -> "Rows":
         """These rows as a matrix of their own, about to be read many times in this order."""
-        return SelectedRows(self, index)
+        return SelectedRows(self, positions(index))
 
     def pieces(self, rows: NDArray[np.int64]) -> Iterator[NDArray[Any]]:
         """These rows, which are in increasing order, as a series of small blocks on the host."""
@@ -95,10 +99,12 @@ class ArrayRows(Rows):
         return self.array.dtype
 
     def take(self, index: Index) -> Array:
-        if isinstance(index, slice) or is_numpy_array(self.array):
-            return self.array[index, :]
-        xp = array_namespace(self.array)
-        return xp.take(self.array, xp.asarray(positions(index), device=device(self.array)), axis=0)
+        return take(self.array, index)
+
+    gather = take
+
+    def select(self, index: Array) -> Rows:
+        return SelectedRows(self, beside(index, self.array))
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,18 +112,20 @@ class SelectedRows(Rows):
     """Some of another matrix's rows, gathered when they are read."""
 
     source: Rows
-    index: NDArray[np.int64]
+    index: Array  # beside the source
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.index), self.source.shape[1]
+        return self.index.shape[0], self.source.shape[1]
 
     @property
     def dtype(self) -> Any:
         return self.source.dtype
 
     def take(self, index: Index) -> Array:
-        return self.source.take(self.index[index])
+        return self.source.take(take(self.index, index))
 
-    def select(self, index: NDArray[np.int64]) -> Rows:
-        return self.source.select(self.index[index])
+    gather = take
+
+    def select(self, index: Array) -> Rows:
+        return self.source.select(take(self.index, index))

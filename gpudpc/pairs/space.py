@@ -9,11 +9,13 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
+from array_api_compat import array_namespace
 
-from gpudpc.backends.arrays import Floats, Ints, to_host
+from gpudpc.backends.arrays import Array, Floats, Ints, to_host
 from gpudpc.backends.backend import Backend
 from gpudpc.pairs.budget import parse_memory, tile_rows
-from gpudpc.pairs.executor import Executor, Threads
+from gpudpc.pairs.executor import Accumulating, Executor, Threads
+from gpudpc.pairs.fold import Fold, State, on_device
 from gpudpc.pairs.geometry import Geometry
 from gpudpc.pairs.monitor import Monitor
 from gpudpc.pairs.points import Points
@@ -42,9 +44,10 @@ class Space:
     def __len__(self) -> int:
         return len(self.geometry)
 
-    def select(self, index: Ints) -> "Space":
+    def select(self, index: Array) -> "Space":
         """The space of these rows, in this order."""
-        if len(index) == len(self) and np.array_equal(index, np.arange(len(self))):
+        xp = array_namespace(index)
+        if index.shape[0] == len(self) and bool(xp.all(index[1:] > index[:-1])):
             return self
         return self.of(self.geometry.select(index))
 
@@ -72,10 +75,46 @@ class Space:
         results = self.executor.map(partial(work, self.geometry), tasks)
         return self.monitor.track(results, len(tasks))
 
+    def fold(self, fold: Fold, tasks: Sequence[Any], state: State | None = None) -> State:
+        """The state after these tasks, on the backend's device. A given one is used up."""
+        for _, latest in self.steps(fold, tasks, state):
+            state = latest
+        assert state is not None
+        return state
+
+    def steps(
+        self, fold: Fold, tasks: Sequence[Any], state: State | None
+    ) -> Iterator[tuple[int, State]]:
+        """The state at first and as it grows, each time with how many of the tasks it holds."""
+        backend, local = self.backend, fold.on(self.backend)
+        state, done = local.start(backend) if state is None else state, 0
+        yield done, state
+        if isinstance(self.executor, Accumulating):
+            with self.monitor.bar(len(tasks)) as advance:
+                for count, other in self.executor.fold(fold, self.geometry, tasks):
+                    done += count
+                    advance(count)
+                    if other is not None:
+                        state = local.merge(backend, state, on_device(backend, other))
+                        yield done, state
+            return
+        batches = local.batches(self.geometry, backend, self.tile_rows, tasks)
+        here = self.executor is self.threads
+        work = local.compute if here else partial(_compute, fold)
+        for batch, results in zip(batches, Space.map(self, work, batches), strict=True):
+            for result in results:
+                state = local.update(backend, state, result if here else on_device(backend, result))
+            done += len(batch)
+            yield done, state
+
     def pair_values(self, rows: Ints, others: Ints) -> Floats:
         """The exact tile value of each pair (rows[i], others[i])."""
         tasks = [(rows[block], others[block]) for block in self.row_blocks(len(rows))]
         return np.concatenate([np.empty(0), *self.map(_pair_values, tasks)])
+
+
+def _compute(fold: Fold, geometry: Geometry, backend: Backend, batch: Sequence[Any]) -> Any:
+    return fold.on(backend).compute(geometry, backend, batch)
 
 
 def _pair_values(geometry: Geometry, backend: Backend, pairs: tuple[Ints, Ints]) -> Floats:

@@ -83,12 +83,12 @@ def sweep(
 
 def _visit(reduction: Reduction, geometry: Geometry, backend: Backend, visit: Visit) -> list[Any]:
     anchor = geometry.anchor(backend, visit.anchor.rows)
-    errors = (anchor.error(precision) for precision in geometry.precisions[:-1])
+    errors = (_error(anchor, precision) for precision in geometry.precisions[:-1])
     level = next(
         (level for level, error in enumerate(errors) if reduction.accepts(error)),
         len(geometry.precisions) - 1,
     )
-    error = anchor.error(geometry.precisions[level])
+    error = _error(anchor, geometry.precisions[level])
     meetings = [Meeting(backend, geometry, rows, visit.anchor, error) for rows in visit.visitors]
     # Every tile is queued on the device before the first result is waited for.
     queued = [_reduce(reduction, meeting, anchor, level, visit.mutual) for meeting in meetings]
@@ -123,7 +123,7 @@ def _settle(
         chosen = np.flatnonzero(doubtful)
         places = chosen if places is None else places[chosen]
         anchor = anchor or geometry.anchor(meeting.backend, meeting.columns.rows)
-        error = anchor.error(geometry.precisions[finer])
+        error = _error(anchor, geometry.precisions[finer])
         retry = retry._replace(rows=retry.rows.subset(chosen), error=error)
         latest = tuple(map(to_host, _reduce(reduction, retry, anchor, finer, False)[0]))
         result = tuple(_patched(old, new, places) for old, new in zip(result, latest, strict=True))
@@ -134,3 +134,7 @@ def _patched(old: NDArray[Any], new: NDArray[Any], places: Ints) -> NDArray[Any]
     patched = old.astype(np.result_type(old, new))
     patched[places] = new
     return patched
+
+
+def _error(anchor: Anchor, precision: Any) -> Error:
+    return Error(*map(float, anchor.error(precision)))

@@ -33,7 +33,8 @@ def test_tiles_keep_within_their_error_bound(engine, kind, d):
         anchor = space.geometry.anchor(space.backend, everything)
         for precision in space.geometry.precisions[:-1]:
             values = to_host(space.backend.kernels.values(anchor.tile(everything, precision)))
-            assert np.all(np.abs(values - exact) <= anchor.error(precision).at(exact))
+            absolute, relative = anchor.error(precision)
+            assert np.all(np.abs(values - exact) <= float(absolute) + relative * exact)
 
 
 @pytest.mark.parametrize("d", [2, 50])

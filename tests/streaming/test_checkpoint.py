@@ -25,7 +25,7 @@ def save_or_die(*given):
     save(*given)
     if next(saves) == 20:
         os.kill(os.getpid(), signal.SIGKILL)
-checkpoint._save, checkpoint.LEAST_SECONDS_APART, checkpoint._WORK_TO_SAVING = save_or_die, 0, 0
+checkpoint._save, checkpoint.MIN_SECONDS_APART, checkpoint._WORK_TO_SAVING = save_or_die, 0, 0
 X = blobs(1200, 8, clusters=6, spread=2)[0]
 DensityPeaks(method="classic", memory="1MB", backend="numpy:fused", checkpoint=sys.argv[1]).fit(X)
 """
@@ -55,7 +55,7 @@ class Tasks:
 @pytest.fixture
 def tasks(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    monkeypatch.setattr(checkpoint, "LEAST_SECONDS_APART", 0)
+    monkeypatch.setattr(checkpoint, "MIN_SECONDS_APART", 0)
     monkeypatch.setattr(checkpoint, "_WORK_TO_SAVING", 0)
     monkeypatch.setattr("os.fsync", lambda _: None)
     return Tasks(monkeypatch)

@@ -13,6 +13,8 @@ from gpudpc.backends.library import Library
 
 
 class NumpyLibrary(Library):
+    asynchronous = False
+
     def __init__(self) -> None:
         super().__init__("numpy", array_api_compat.numpy, "cpu")
 

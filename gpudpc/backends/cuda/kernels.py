@@ -64,11 +64,11 @@ class FusedKernels(Kernels):
         )
         return Split(blocks, count, steps)
 
-    def spread(self, columns: Array) -> float:
+    def spread(self, columns: Array) -> Array:
         if not isinstance(columns, Split):
             return super().spread(columns)
         norms = columns.blocks.view(np.float32)[:, -2 * _SIDE : -_SIDE]
-        return float(self.xp.max(norms.ravel()[: len(columns)]))
+        return self.xp.max(norms.ravel()[: len(columns)]).astype(np.float64)
 
     def rounding(self, precision: Precision, features: int) -> float:
         # Within a step, tensor cores may cut every term the same way, so those errors add up.
