@@ -1,6 +1,7 @@
-"""Every backend that the suite cross-checks. Each skips where its library or device is missing."""
+"""Every backend that the suite cross-checks. With no GPU, CuPy runs on the emulator."""
 
 from collections import Counter
+from contextlib import nullcontext
 
 import pytest
 
@@ -8,8 +9,11 @@ from gpudpc.backends import cuda
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.choose import choose
 from gpudpc.backends.library import Library
+from tests import emulator
 
-_INTERPRETED_STEP = 5  # a prime, so that the cases taken differ in every parameter
+# Engines that are slow with no GPU take one in so many of each test's cases. Each step is a
+# prime, so that the cases taken differ in every parameter.
+_STEPS = {"triton-interpreter": 5, "cupy-generic": 7, "cupy-fused": None}
 
 
 def named(name):
@@ -26,13 +30,21 @@ def torch():
     return choose("torch", 0, 0)
 
 
+def with_devices():
+    """A block in which CuPy has devices: this machine's, or else the emulator's."""
+    if not emulator.has_card():
+        return emulator.running()
+    if missing := cuda.why_missing():
+        pytest.skip(missing)
+    return nullcontext(pytest.importorskip("cupy"))
+
+
 def on_gpu(name):
     def make():
-        if missing := cuda.why_missing():
-            pytest.skip(missing)
         if name.endswith("fused"):
             pytest.importorskip("triton")
-        made = choose(name, 0, 0)
+        with with_devices():
+            made = choose(name, 0, 0)
         assert made.kernels.fused == name.endswith("fused"), "the fused kernels failed their trial"
         return made
 
@@ -66,15 +78,24 @@ ENGINES = {
 
 
 def thin_interpreted(config, items):
-    """The interpreter is slow, so it takes a share of each test's cases. `-k triton` takes all."""
-    if "triton" in config.getoption("keyword"):
+    """Emulated cases are marked slow, and thinned. `-k triton` or `-k cupy` takes them all."""
+    if emulator.has_card():
         return
     cases, dropped = Counter(), set()
     for item in items:
-        if "triton-interpreter" in item.name:
+        parameters = getattr(getattr(item, "callspec", None), "params", {})
+        engine = parameters.get("engine", "")
+        if engine.startswith("cupy") or {"cupy", "emulated"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+        if engine in _STEPS and engine.partition("-")[0] not in config.getoption("keyword"):
+            step = _STEPS[engine]
             # Streaming takes thousands of tiles, and tests nothing of the kernels.
-            if cases[item.function] % _INTERPRETED_STEP or item.path.parent.name == "streaming":
+            if (
+                not step
+                or cases[item.function, engine] % step
+                or item.path.parent.name == "streaming"
+            ):
                 dropped.add(item)
-            cases[item.function] += 1
+            cases[item.function, engine] += 1
     config.hook.pytest_deselected(items=list(dropped))
     items[:] = [item for item in items if item not in dropped]

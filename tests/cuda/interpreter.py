@@ -10,11 +10,11 @@ from functools import cache
 import numpy as np
 import pytest
 
-from gpudpc.backends import cuda
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.cpu.library import NumpyLibrary
+from tests import emulator
 
-if cuda.why_missing() is None:
+if emulator.has_card():
     pytest.skip("the programs run on the device itself here", allow_module_level=True)
 os.environ["TRITON_INTERPRET"] = "1"
 tl = pytest.importorskip("triton.language")
@@ -25,7 +25,7 @@ from gpudpc.backends.cuda.kernels import FusedKernels  # noqa: E402
 from gpudpc.backends.cuda.launch import Launcher  # noqa: E402
 
 builder = interpreter.interpreter_builder
-_one_at_a_time = threading.Lock()
+_one_at_a_time = threading.RLock()
 
 
 @cache
@@ -39,12 +39,22 @@ def _ready(function):
 interpreter.InterpretedFunction.__call__ = lambda self, *a, **k: _ready(self)(*a, **k)
 
 
-def _argument(values, name):
+def _tensor(name, read):
     if isinstance(name, tuple):
-        return tuple(_argument(values, part) for part in name)
-    value, kind = next(values), tl.str_to_ty(name, None)
-    data = np.array([value.ctypes.data], np.uint64) if name[0] == "*" else np.array([value])
-    return tl.tensor(interpreter.TensorHandle(data, kind), kind)
+        return tuple(_tensor(part, read) for part in name)
+    kind = tl.str_to_ty(name, None)
+    return tl.tensor(interpreter.TensorHandle(np.array([read(name)]), kind), kind)
+
+
+def interpret(variant, blocks, read):
+    """Run a program. `read(type's name)` gives each argument in turn, a pointer as a uint64."""
+    tensors = _tensor(variant.types, read)
+    constants = {name: tl.constexpr(value) for name, value in variant.constants}
+    with _one_at_a_time, np.errstate(all="ignore"):
+        builder.set_grid_dim(blocks, 1, 1)
+        for block in range(blocks):
+            builder.set_grid_idx(block, 0, 0)
+            variant.program(*tensors, **constants)
 
 
 def _confined(access, arrays):
@@ -71,15 +81,11 @@ class Interpreting(Launcher):
         self.variants.add(variant)
         arrays = [each for each in arguments if each.ndim]
         assert all(array.flags.c_contiguous for array in arrays)
-        tensors = _argument(iter(arguments), variant.types)
-        constants = {name: tl.constexpr(value) for name, value in variant.constants}
-        with _one_at_a_time, np.errstate(all="ignore"), pytest.MonkeyPatch.context() as patch:
+        values = (np.uint64(each.ctypes.data) if each.ndim else each for each in arguments)
+        with _one_at_a_time, pytest.MonkeyPatch.context() as patch:
             for name in ("create_masked_load", "create_masked_store"):
                 patch.setattr(builder, name, _confined(getattr(builder, name), arrays))
-            builder.set_grid_dim(blocks, 1, 1)
-            for block in range(blocks):
-                builder.set_grid_idx(block, 0, 0)
-                variant.program(*tensors, **constants)
+            interpret(variant, blocks, lambda _: next(values))
 
 
 def backend(capability=90, hurry=True):

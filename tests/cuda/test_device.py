@@ -1,4 +1,4 @@
-"""What only a real device can show."""
+"""Whole fits on CuPy: at full size on a card, and small or not at all on the emulator."""
 
 import numpy as np
 import pytest
@@ -8,10 +8,12 @@ from gpudpc import DensityPeaks
 from gpudpc.backends import cuda
 from gpudpc.backends.arrays import to_host
 from gpudpc.samples import blobs
+from tests import emulator
 from tests.classic.test_against_naive import check
 from tests.engines import ENGINES
 
-X = blobs(3000, 200, clusters=5, spread=2)[0]
+ROWS, FEATURES, TILE_ROWS = (3000, 200, 1300) if emulator.has_card() else (300, 20, 170)
+X = blobs(ROWS, FEATURES, clusters=5, spread=2)[0]
 VARIANTS = ["cupy:generic", "cupy:fused"]
 
 
@@ -25,7 +27,7 @@ def assert_same_fit(model, expected):
 
 
 @pytest.fixture
-def torch(cupy):
+def torch(card):
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available():
         pytest.skip("this PyTorch has no CUDA")
@@ -33,7 +35,7 @@ def torch(cupy):
 
 
 @pytest.fixture
-def jax(cupy, monkeypatch):
+def jax(card, monkeypatch):
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")
     if jax.default_backend() != "gpu":
@@ -47,13 +49,13 @@ def test_the_fused_kernels_pass_their_trial(cupy):
 
 @pytest.mark.parametrize("kernel", ["gaussian", "cutoff", "knn"])
 @pytest.mark.parametrize("engine_name", ["cupy-generic", "cupy-fused"])
-def test_tiles_of_many_blocks(engine_name, kernel):
-    check(X, ENGINES[engine_name](1300), kernel=kernel)
+def test_tiles_of_many_blocks(cupy, engine_name, kernel):
+    check(X, ENGINES[engine_name](TILE_ROWS), kernel=kernel)
 
 
 @pytest.mark.parametrize("method", ["classic", "graph"])
 @pytest.mark.parametrize("backend", VARIANTS)
-def test_a_repeated_fit_gives_the_same_bits(cupy, backend, method):
+def test_a_repeated_fit_gives_the_same_bits(card, backend, method):
     rows = blobs(60_000, 100, spread=3)[0]
     first, second = (DensityPeaks(50, method=method, backend=backend).fit(rows) for _ in range(2))
     for name in ("rho_", "delta_", "parent_", "labels_", "halo_"):
@@ -92,7 +94,8 @@ def test_jax_arrays_are_not_copied(jax):
     assert_same_fit(model, fitted(X, "numpy"))
 
 
-def test_input_still_in_the_making_on_the_users_stream(cupy):
+def test_input_still_in_the_making_on_the_users_stream(card):
+    cupy = card
     with cupy.cuda.Stream(non_blocking=True) as stream:
         rows, busy = cupy.zeros(X.shape, np.float32), cupy.ones((8192, 8192), np.float32)
         for _ in range(10):
@@ -117,8 +120,8 @@ def test_the_users_tf32_spoils_nothing_and_stays_set(cupy):
 
 
 @pytest.mark.parametrize("backend", VARIANTS)
-def test_input_streams_under_a_small_limit(cupy, backend):
-    rows, pool = blobs(4000, 2048, clusters=5)[0], cupy.get_default_memory_pool()
+def test_input_streams_under_a_small_limit(card, backend):
+    rows, pool = blobs(4000, 2048, clusters=5)[0], card.get_default_memory_pool()
     expected = fitted(rows, backend)
     pool.free_all_blocks()
     pool.set_limit(size=pool.used_bytes() + rows.nbytes * 19 // 10)

@@ -1,0 +1,59 @@
+"""The CUDA C++ that CuPy generates, compiled for the host."""
+
+import ctypes
+import re
+from functools import cache
+
+from cupy.cuda import compiler
+from cupy.cuda.function import Module
+
+from tests.emulator import driver
+from tests.emulator.toolchain import shared_library
+
+_Dimensions = ctypes.c_uint * 3
+
+
+@cache
+def _scheduler():
+    # A PyDLL holds the interpreter's lock, so one kernel runs at a time.
+    library = ctypes.PyDLL(shared_library('#include "scheduler.h"'), ctypes.RTLD_GLOBAL)
+    library.launch.argtypes = [ctypes.c_void_p] * 4 + [ctypes.c_int] * 2
+    return library
+
+
+def _schedule(source):
+    """The cheapest `Schedule`, as scheduler.h numbers them, that gives a device's results."""
+    if "_sdata_raw" in source and "_block_stride" in source:
+        # CuPy's reduction: a thread reads only the finished sums of later threads.
+        return 1
+    if re.search(r"__sync|__shfl|__ballot", source):
+        return 2
+    return 0 if "CUPY_FOR" in source and not re.search(r"(thread|block)Idx", source) else 1
+
+
+def _for_host(source):
+    source = re.sub(r"extern __shared__ (.+?) (\w+)\[\];", r"auto \2 = (\1*)shared_memory;", source)
+    source = re.sub(r"#pragma unroll.*", "", source)
+    names = re.findall(r"__global__\s+void\s+(\w+)", source)
+    return source + "".join(f"\nENTRY({name})" for name in names)
+
+
+def _compile(source, *_, **__):
+    launch, path = _scheduler().launch, str(shared_library(_for_host(source), prelude=True))
+    # CuPy compiles with -ftz, which is for float32 alone. The host's switch is for both widths.
+    how = _schedule(source), not re.search(r"(typedef|CArray<)\s*double", source)
+
+    def image(name):
+        entry = ctypes.CDLL(path)[f"enter_{name}"]
+        return lambda grid, block, arguments: launch(
+            entry, arguments, _Dimensions(*grid), _Dimensions(*block), *how
+        )
+
+    driver.images[path] = image
+    module = Module()
+    module.load_file(path)
+    return module
+
+
+def install():
+    compiler._compile_module_with_cache = _compile
