@@ -27,6 +27,16 @@ def write_table(columns: Mapping[str, Any], path: Path) -> None:
                 stream.write(_lines([_cells(column) for column in batch.columns]))
 
 
+def looks_like_formula(column: pa.Array) -> pa.BooleanArray:
+    """The cells that get an apostrophe in front in CSV."""
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return pa.repeat(False, len(column))
+    cells = column.cast(_TEXT).fill_null("")
+    return pc.and_not(
+        pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _NUMBER)
+    )
+
+
 def _cells(column: pa.Array) -> pa.Array:
     # Arrow's CSV writer puts every string in quotes, plain ids and the header included.
     if pa.types.is_boolean(column.type):
@@ -34,10 +44,7 @@ def _cells(column: pa.Array) -> pa.Array:
     cells = column.cast(_TEXT).fill_null("")
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return cells
-    formula = pc.and_not(
-        pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _NUMBER)
-    )
-    cells = pc.if_else(formula, _join("'", cells), cells)
+    cells = pc.if_else(looks_like_formula(cells), _join("'", cells), cells)
     # Some spreadsheets split at semicolons or tabs, and would find a new cell after one.
     needs_quotes = pc.match_substring_regex(cells, r'[",;\t\r\n]')
     return pc.if_else(needs_quotes, _join('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
