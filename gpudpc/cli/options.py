@@ -3,17 +3,19 @@
 import argparse
 import csv
 from pathlib import Path
+from typing import Any
 
 SCALINGS = ("standard", "minmax", "range", "unit")
 
 
 def add_input(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
-    """INPUT, --columns, --id-column, --distances, --header, --decimal and --encoding."""
+    """INPUT, and the options that `reader_options` collects."""
     parser.add_argument(
         "input",
         nargs="+" if required else "*",
         metavar="INPUT",
-        help="a .npy, .npz, Parquet, Arrow, safetensors, .fvecs or delimited text file; "
+        help="a table (CSV or other text, Parquet, Arrow, JSON, .xlsx, ARFF), arrays (.npy, .npz, "
+        "safetensors, .pt, .mat, HDF5, Zarr, .h5ad, .fvecs, .fbin and the like) or word vectors; "
         "or shards of one kind: several files, a folder or a glob",
     )
     group = parser.add_argument_group("input")
@@ -36,6 +38,11 @@ def add_input(parser: argparse.ArgumentParser, *, required: bool = True) -> None
         help="whether a text table starts with column names (default: detected)",
     )
     group.add_argument(
+        "--separator",
+        metavar="CHAR",
+        help="between a text table's cells: a character, `tab` or `space` (default: detected)",
+    )
+    group.add_argument(
         "--decimal",
         choices=("point", "comma"),
         help="the decimal mark of a text table (default: detected)",
@@ -43,6 +50,13 @@ def add_input(parser: argparse.ArgumentParser, *, required: bool = True) -> None
     group.add_argument(
         "--encoding", metavar="NAME", help="of a text table that is not Unicode or Windows-1252"
     )
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the fullest)")
+
+
+def reader_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `gpudpc.files.read` that the command line gives."""
+    names = "columns id_column distances header separator decimal encoding sheet"
+    return {name: getattr(args, name, None) for name in names.split()}
 
 
 def add_saved_model(parser: argparse.ArgumentParser) -> None:

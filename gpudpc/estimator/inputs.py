@@ -58,9 +58,10 @@ def as_array(X: Any, flat: bool = False) -> Array:
         raise InputError(f"row {np.argwhere(X.mask)[0, 0]} has a masked value")
     if isinstance(X, str | PathLike):
         raise InputError(f"X is a path; pass gpudpc.files.read({str(X)!r}).points")
-    if isinstance(X, list) and X and isinstance(X[0], str):
-        raise InputError("X is a list of texts; embed them first, and pass the vectors")
-    X = feature_columns(X)
+    if not _is_numeric_frame(X):  # its columns may have been chosen already
+        X = feature_columns(X)
+    if isinstance(X, list | tuple) and X and all(map(is_array_api_obj, X)):
+        X = [to_host(row)[0] if row.shape[:-1] == (1,) else to_host(row) for row in X]
     if not is_array_api_obj(X) or (is_numpy_array(X) and X.dtype.kind in "OUSc"):
         return _checked(X, ensure_2d=not flat, ensure_min_samples=0)
     if not dtype_name(X.dtype).startswith(_REAL):
@@ -73,19 +74,73 @@ def as_array(X: Any, flat: bool = False) -> Array:
     return np.asarray(X) if isinstance(X, np.matrix | np.ma.MaskedArray) or is_dask_array(X) else X
 
 
-def feature_columns(X: Any) -> Any:
-    """A frame or series without the columns that are not features. Anything else is unchanged."""
-    if hasattr(X, "to_frame") and not _all_numeric([X.dtype]):
-        X = X.to_frame()
-    if hasattr(X, "columns") and hasattr(X, "dtypes") and not _all_numeric(X.dtypes):
+def feature_columns(X: Any, expect: Any = None, distances: bool = False) -> Any:
+    """The features of a table, a column of vectors or an AnnData. Anything else is unchanged.
+
+    `expect` has the names of a fitted model's features. A frame of `distances` keeps all of them.
+    """
+    if hasattr(X, "obsm"):
+        X = _embedding_of(X)
+    if isinstance(X, Rows) or issparse(X):
+        return X
+    if hasattr(X, "collect_schema") and hasattr(X, "collect"):  # a lazy Polars frame
+        X = X.collect()
+    if hasattr(X, "column_names") and (isinstance(X, dict) or not hasattr(X, "num_rows")):
+        raise InputError(f"X is a {type(X).__name__}; pass one split, as a Dataset held whole")
+    if _is_table(X):
         from gpudpc.files.frames import features_of
 
-        return features_of(X)
+        if distances and _is_numeric_frame(X) and X.shape[0] == X.shape[1]:
+            return X
+        return features_of(X, () if expect is None else list(expect), distances)
+    if _is_column_of_objects(X):
+        from gpudpc.files.frames import vectors_of
+
+        return vectors_of(X)
     return X
 
 
-def _all_numeric(dtypes: Any) -> bool:
-    return all(str(dtype).lower().startswith(_REAL) for dtype in dtypes)
+def _embedding_of(data: Any) -> Any:
+    if "X_pca" not in data.obsm:
+        others = "".join(f'adata.obsm["{key}"], ' for key in data.obsm)
+        raise InputError(
+            'the AnnData has no obsm["X_pca"]; run scanpy.pp.pca(adata) first, '
+            f"or pass {others}adata.X with pca=50"
+        )
+    embedding = data.obsm["X_pca"]
+    return np.asarray(embedding) if isinstance(embedding, np.ndarray) else embedding
+
+
+def _is_table(X: Any) -> bool:
+    # A pandas series would answer for a row labelled "columns".
+    return hasattr(type(X), "column_names") or (
+        hasattr(type(X), "columns") and _library(X) in ("pandas", "polars")
+    )
+
+
+def _is_column_of_objects(X: Any) -> bool:
+    """One dimension of things other than numbers: lists, arrays, tensors or text."""
+    if isinstance(X, list | tuple):
+        return len(X) > 0 and isinstance(X[0], str | bytes)
+    if _library(X) == "pyarrow":
+        return True
+    is_column = len(getattr(X, "shape", ())) == 1 and hasattr(X, "dtype") and len(X) > 0
+    return is_column and not _is_real(X.dtype) and getattr(X.dtype, "kind", "O") in "OUST"
+
+
+def _library(X: Any) -> str:
+    """The package that defines X's class, or the nearest class that it inherits from."""
+    packages = (cls.__module__.partition(".")[0] for cls in type(X).__mro__)
+    return next((name for name in packages if name in ("pandas", "polars", "pyarrow")), "")
+
+
+def _is_numeric_frame(X: Any) -> bool:
+    dtypes = X.schema.types if _library(X) == "pyarrow" and _is_table(X) else None
+    return _is_table(X) and all(map(_is_real, dtypes or getattr(X, "dtypes", ["object"])))
+
+
+def _is_real(dtype: Any) -> bool:
+    return dtype_name(dtype).lower().startswith((*_REAL, "double", "halffloat"))
 
 
 def _checked(X: Any, **options: Any) -> Array:

@@ -1,24 +1,19 @@
-"""Files of plain arrays: .npy, .npz, safetensors and .fvecs."""
+"""Named arrays as a table, whichever file holds them."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal
+from functools import cached_property
+from math import prod
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from gpudpc.errors import InputError
 from gpudpc.files.columns import Kind, Table
 from gpudpc.files.dataset import Points, whole
-from gpudpc.files.lazy import MappedRows
-
-_SAFETENSORS_DTYPES = {
-    **{f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "IU" for size in (1, 2, 4, 8)},
-    **{"F16": "<f2", "F32": "<f4", "F64": "<f8", "BF16": "bfloat16", "BOOL": "?"},
-}
+from gpudpc.files.streams import check_fits
 
 
 @dataclass(frozen=True)
@@ -28,140 +23,95 @@ class Unusable:
     reason: str
 
 
-class ArrayTable(Table):
-    """Named arrays: a matrix counts as a vector column, and a 1-D array as a plain one."""
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """An array that is read only if it is used."""
 
-    def __init__(self, arrays: Mapping[str, Points | Unusable]) -> None:
-        self._arrays = arrays
-        self.kinds = {name: self._kind(name) for name in arrays}
-        unusable = [array.reason for array in arrays.values() if isinstance(array, Unusable)]
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    read: Callable[[], Points]
+    may_exceed_memory: bool = False  # if it stays in its file, or is sparse
+
+    @cached_property
+    def values(self) -> Points:
+        if not self.may_exceed_memory:
+            check_fits(prod(self.shape) * self.dtype.itemsize)
+        return self.read()
+
+
+class ArrayTable(Table):
+    """A matrix counts as a vector column, and a 1-D array as a plain one."""
+
+    def __init__(self, arrays: Mapping[str, Points | pa.Array | Stored | Unusable]) -> None:
+        self._arrays = {name: _checked(array, name) for name, array in arrays.items()}
+        self.kinds = {name: _kind(array) for name, array in self._arrays.items()}
+        unusable = [a.reason for a in self._arrays.values() if isinstance(a, Unusable)]
         if unusable and Kind.VECTOR not in self.kinds.values():
             raise InputError(unusable[0])
-        # An array with another length than the matrix, such as a list of class names, is no column.
-        lengths = {len(self._array(n)) for n, kind in self.kinds.items() if kind is Kind.VECTOR}
-        for name, kind in self.kinds.items():
-            if lengths and kind is not Kind.OTHER and len(self._array(name)) not in lengths:
-                self.kinds[name] = Kind.OTHER
+        if not arrays:
+            raise InputError("it holds no arrays")
 
-    def _kind(self, name: str) -> Kind:
-        array = self._arrays[name]
-        if isinstance(array, Unusable):
-            return Kind.OTHER
-        if len(array.shape) == 2:
-            return Kind.VECTOR
-        return Kind.NUMBER if array.dtype.kind in "iuf" else Kind.TEXT
+    def fit_to(self, name: str) -> None:
+        """An array with another length than the matrix, such as class names, is no column."""
+        for other, kind in self.kinds.items():
+            plain = kind not in (Kind.OTHER, Kind.VECTOR)
+            if plain and _shape(self._arrays[other])[0] != _shape(self._arrays[name])[0]:
+                self.kinds[other] = Kind.OTHER
 
     def _array(self, name: str) -> Points:
         array = self._arrays[name]
-        assert not isinstance(array, Unusable)
-        return array
+        return array.values if isinstance(array, Stored) else array
 
     def column(self, name: str) -> pa.Array:
-        values = whole(self._array(name)).ravel()
+        if isinstance(values := self._array(name), pa.Array):
+            return values
+        values = whole(values).ravel()
         if values.dtype.kind == "S":
             return pa.array(np.char.decode(values, errors="replace"))
+        if values.dtype.kind == "T":
+            return pa.array(values.tolist())
         return pa.array(values.astype(values.dtype.newbyteorder("=")))
 
     def points(self, names: list[str]) -> Points:
         if self.kinds[names[0]] is Kind.VECTOR:
-            return self._array(names[0])
+            self.fit_to(names[0])
+            matrix = self._array(names[0])
+            return checked_sparse(matrix) if issparse(matrix) else matrix
         for name in names:
-            if self._array(name).dtype.kind not in "biuf":
+            if self.kinds[name] is not Kind.NUMBER:
                 raise InputError(f"{name or 'the array'} holds text, not numbers; embed it first")
-        if len(names) == 1:
-            return whole(self._array(names[0])).reshape(-1, 1)
-        return np.column_stack([whole(self._array(name)) for name in names])
+        columns = [np.asarray(whole(self._array(name))) for name in names]
+        return columns[0].reshape(-1, 1) if len(names) == 1 else np.column_stack(columns)
 
 
-def read_npy(path: Path) -> Table:
-    with path.open("rb") as stream:
-        np.lib.format.read_magic(stream)  # np.load would take any other file for a pickle
-    try:
-        array = np.load(path.absolute(), mmap_mode="r")
-    except ValueError as error:
-        if "Python objects" not in str(error):
-            raise
-        raise InputError(
-            "it holds pickled Python objects, which are never loaded; "
-            "save one numeric array, such as np.stack(rows)"
-        ) from error
-    if array.dtype.names:
-        return ArrayTable({name: _checked(array[name], name) for name in array.dtype.names})
-    return ArrayTable({"": _checked(array, "the array")})
+def checked_sparse(matrix: Any) -> Any:
+    """In CSR form. SciPy trusts indices, and would read outside its arrays on wrong ones."""
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    check_fits(8 * max(matrix.shape))
+    return matrix.tocsr()
 
 
-def by_path(points: Points) -> Points:
-    """A whole mapped file as rows that hold no open file, of which a process may have few."""
-    if not (isinstance(points, np.memmap) and points.filename and points.flags.forc):
-        return points
-    order: Literal["C", "F"] = "C" if points.flags.c_contiguous else "F"
-    shape = (points.shape[0], points.shape[1])
-    return MappedRows(Path(points.filename), points.offset, shape, points.dtype.str, order)
+def _shape(array: Any) -> tuple[int, ...]:
+    return (len(array),) if isinstance(array, pa.Array) else tuple(array.shape)
 
 
-def read_npz(path: Path) -> Table:
-    with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
-        if {"format", "data", "shape"} <= set(archive):
-            raise InputError(
-                "it holds a sparse matrix; reduce it to dense columns first, for example with "
-                "sklearn.decomposition.TruncatedSVD, or save matrix.toarray() if that fits"
-            )
-        return ArrayTable({name: _member(archive, name) for name in archive})
-
-
-def _member(archive: Mapping[str, Any], name: str) -> NDArray[Any] | Unusable:
-    try:
-        return _checked(np.asarray(archive[name]), name)
-    except ValueError as error:
-        if "allow_pickle" not in str(error):
-            raise
-        return Unusable(f"{name} holds pickled Python objects, which are never loaded")
-
-
-def _checked(array: NDArray[Any], name: str) -> NDArray[Any] | Unusable:
-    if array.dtype.kind not in ("biufSUM" if array.ndim == 1 else "biuf"):
+def _checked(array: Any, name: str) -> Any:
+    if isinstance(array, Unusable | pa.Array):
+        return array
+    name, dimensions = name or "the array", len(array.shape)
+    if array.dtype.kind not in ("biufSUTM" if dimensions == 1 else "biuf"):
         return Unusable(f"{name} holds {array.dtype.name} values, not real numbers")
-    return array if array.ndim in (1, 2) else _misshapen(name, array.shape)
+    if dimensions not in (1, 2):
+        return Unusable(f"{name} has shape {array.shape}; reshape it to rows × features")
+    return array
 
 
-def _misshapen(name: str, shape: tuple[int, ...]) -> Unusable:
-    return Unusable(f"{name} has shape {shape}; reshape it to rows × features")
-
-
-def read_safetensors(path: Path) -> Table:
-    from safetensors import SafetensorError, safe_open
-
-    try:
-        safe_open(path, framework="numpy")
-    except SafetensorError as error:
-        raise ValueError(error) from error
-    # The library has checked the header, but gives no offsets, and no bfloat16 under NumPy.
-    with path.open("rb") as stream:
-        header = json.loads(stream.read(int.from_bytes(stream.read(8), "little")))
-        start = stream.tell()
-    header.pop("__metadata__", None)
-    arrays: dict[str, Points | Unusable] = {}
-    for name, entry in header.items():
-        shape, dtype = tuple(entry["shape"]), _SAFETENSORS_DTYPES.get(entry["dtype"])
-        if dtype is None:
-            arrays[name] = Unusable(f"{name} is {entry['dtype']}; convert it to float16 or float32")
-        elif len(shape) not in (1, 2):
-            arrays[name] = _misshapen(name, shape)
-        else:
-            offset = start + entry["data_offsets"][0]
-            rows = MappedRows(path.absolute(), offset, (shape[0], (*shape, 1)[1]), dtype)
-            arrays[name] = rows if len(shape) == 2 else whole(rows).ravel()
-    return ArrayTable(arrays)
-
-
-def read_fvecs(path: Path) -> Table:
-    """Each row is an int32 that gives its length, then that many float32 values."""
-    words = np.memmap(path, "<i4", "r")
-    width = int(words[0]) + 1
-    if width < 2 or len(words) % width:
-        raise ValueError(f"its size does not fit rows of {width - 1:,} values")
-    lengths = words[::width]
-    # A spread of rows shows a mixture of lengths without reading a huge file twice.
-    if (lengths[:: max(1, len(lengths) // 4096)] != width - 1).any() or lengths[-1] != width - 1:
-        raise ValueError("its rows are not all of one length")
-    return ArrayTable({"": MappedRows(path.absolute(), 0, (len(lengths), width), "<f4", margin=1)})
+def _kind(array: Any) -> Kind:
+    if isinstance(array, Unusable):
+        return Kind.OTHER
+    if isinstance(array, pa.Array):
+        return Kind.TEXT
+    if len(array.shape) == 2:
+        return Kind.VECTOR
+    return Kind.NUMBER if array.dtype.kind in "biuf" else Kind.TEXT

@@ -1,6 +1,6 @@
 """What is asked of an input and what reading it gives, whatever its format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from gpudpc.errors import InputError
 from gpudpc.pairs.rows import Rows
 
-Points = NDArray[Any] | Rows
+Points = Any  # a NumPy array, `Rows` that stay in their file, or a SciPy sparse matrix
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadOptions:
     """What the user has said about an input. None leaves a matter to the reader."""
 
     columns: tuple[str, ...] | None = None
@@ -28,6 +27,9 @@ class Request:
     header: bool | None = None
     decimal: str | None = None  # "point" or "comma"
     encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    counters: tuple[str, ...] | None = None  # the columns that number the rows of the first shard
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,8 @@ class Dataset:
     vector: str = ""  # the column or array that holds whole rows, if it has a name
     id_column: str = ""
     left_out: tuple[str, ...] = ()
+    counters: tuple[str, ...] = ()  # numeric columns that only number the rows
+    quantities: tuple[str, ...] = ()  # carried columns of numbers with a unit
     name: str = ""  # of the input, for messages
     paths: tuple[Path, ...] = ()
 
@@ -49,7 +53,7 @@ class Dataset:
     def n_rows(self) -> int:
         if len(self.points.shape) == 1:
             return round((1 + (1 + 8 * len(self.points)) ** 0.5) / 2)
-        return len(self.points)
+        return self.points.shape[0]
 
     def summary(self) -> str:
         """One line on what was read and what was left out."""
@@ -62,22 +66,25 @@ class Dataset:
         notes = {
             "ids": self.id_column,
             "carried, not clustered": listed(list(self.carried)),
-            "left out": listed(list(self.left_out)),
+            "numbers with a unit, clustered only if --columns names them": listed(self.quantities),
+            "left out": listed(self.left_out),
         }
         details = "".join(f"; {kind}: {names}" for kind, names in notes.items() if names)
         return f"Read {what} from {self.name}{details}."
 
 
-def in_memory(data: Dataset) -> NDArray[Any]:
-    """The points as one array, which may be mapped from its file."""
+def in_memory(data: Dataset) -> Any:
+    """The points as one array, which may be mapped from its file, or as a sparse matrix."""
     return whole(data.points)
 
 
-def whole(points: Points) -> NDArray[Any]:
-    return points.take(slice(0, len(points))) if isinstance(points, Rows) else np.asarray(points)
+def whole(points: Points) -> Any:
+    if isinstance(points, Rows):
+        return points.take(slice(0, len(points)))
+    return np.asarray(points) if isinstance(points, np.ndarray) else points
 
 
-def listed(names: list[str], most: int = 8) -> str:
+def listed(names: Sequence[str], most: int = 8) -> str:
     """Names for a message: on one line, and without the middle of a long list."""
     shown = names if len(names) <= most else [*names[: most - 2], "...", names[-1]]
     return ", ".join(name if name.isprintable() else repr(name) for name in shown)

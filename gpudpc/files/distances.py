@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import psutil
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from gpudpc.backends.host import free_host_memory
 from gpudpc.errors import InputError
 from gpudpc.files.dataset import Dataset, in_memory
 
@@ -26,7 +26,7 @@ def from_pairs(data: Dataset) -> Dataset:
     if len(odd := np.flatnonzero(((ids < 1) | (ids != np.floor(ids))).any(axis=1))):
         raise InputError(f"{_pair(ids[odd[0]])}: ids must be whole numbers that count from 1")
     largest = float(ids.max())
-    if 4 * largest * largest > psutil.virtual_memory().total:
+    if 4 * largest * largest > free_host_memory():
         raise InputError(
             f"the id {largest:.15g} implies {4e-9 * largest * largest:,.0f} GB of distances, "
             "more than memory holds; ids must count from 1 without gaps"
@@ -75,7 +75,7 @@ def from_matrix(data: Dataset) -> Dataset:
 
 def looks_like_pairs(lines: NDArray[Any]) -> bool:
     """Whether three columns are more likely `i j distance` lines than points in space."""
-    if lines.shape[1] != 3 or len(lines) < 3 or lines.min() < 0:
+    if lines.shape[1] != 3 or len(lines) < 2 or lines.min() < 0:
         return False
     i, j, distance = lines.T
     if (i != np.floor(i)).any() or (j != np.floor(j)).any():

@@ -1,47 +1,99 @@
-"""The features of a pandas or Polars frame that holds more than numbers."""
+"""The features of a table in memory: a pandas or Polars frame, an Arrow table, or a dataset."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from gpudpc.errors import InputError
-from gpudpc.files.arrow import TypedTable
-from gpudpc.files.columns import Kind, default_features, is_label
-from gpudpc.files.dataset import whole
-from gpudpc.files.text.numbers import is_number, kind_of
+from gpudpc.files import objects, typed
+from gpudpc.files.columns import Kind
+from gpudpc.files.dataset import Points, ReadOptions
+from gpudpc.files.selection import select_features
 
-_HOW_TO_CHOOSE = "select it in the frame"
+_REMEDY = "select it in the frame"
 
 
-def features_of(frame: Any) -> Any:
-    """What a file would give: a vector column's matrix, or a frame of the numeric columns."""
-    if len(set(frame.columns)) < len(frame.columns):
+class _PandasTable(typed.TypedTable):
+    """NumPy's columns stay as they are: there may be thousands, and converting each takes time."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        self._place = {str(name): j for j, name in enumerate(frame.columns)}
+        others = {
+            name: objects.to_arrow(frame.iloc[:, j])
+            for (name, j), dtype in zip(self._place.items(), frame.dtypes, strict=True)
+            if not (isinstance(dtype, np.dtype) and dtype.kind in "biuf")
+        }
+        super().__init__(pa.table(others))
+        self.kinds = {name: self.kinds.get(name, Kind.NUMBER) for name in self._place}
+
+    def column(self, name: str) -> pa.Array:
+        return typed.plain(pa.table([self._values(name)], [name])[0])
+
+    def points(self, names: list[str]) -> Points:
+        if set(names).isdisjoint(self._table.column_names):
+            chosen = self._frame.iloc[:, [self._place[name] for name in names]]
+            return chosen.to_numpy(np.result_type(*set(chosen.dtypes)))
+        if self.kinds[names[0]] is Kind.VECTOR:
+            return super().points(names)
+        return typed.TypedTable(pa.table(list(map(self._values, names)), names)).points(names)
+
+    def _values(self, name: str) -> pa.Array | pa.ChunkedArray:
+        return objects.to_arrow(self._frame.iloc[:, self._place[name]])
+
+
+def features_of(frame: Any, expect: Sequence[str] = (), distances: bool = False) -> Any:
+    """What a file would give: a vector column's matrix, or a frame of the numeric features.
+
+    `expect` names a model's features. They keep the frame's order, which scikit-learn checks.
+    """
+    is_pandas = hasattr(frame, "iloc")
+    arrow = None if is_pandas else _arrow_table(frame)
+    names = list(map(str, frame.columns)) if arrow is None else arrow.column_names
+    if len(set(names)) < len(names):
         raise InputError("two of the frame's columns have the same name")
-    table = TypedTable(pa.table({str(name): _column(frame[name]) for name in frame.columns}))
-    if not {Kind.VECTOR, Kind.TEXT} & set(table.kinds.values()):
-        return frame
-    if Kind.VECTOR in table.kinds.values():
-        return whole(table.points(default_features(table.kinds, _HOW_TO_CHOOSE)))
-    for name, kind in table.kinds.items():
-        if kind is Kind.TEXT and not is_label(name):
-            _refuse_numbers_as_text(name, table.column(name))
-    features = default_features(table.kinds, _HOW_TO_CHOOSE)
-    return frame[[name for name in frame.columns if str(name) in features]]
+    table = _PandasTable(frame) if arrow is None else typed.TypedTable(arrow)
+    wanted = set(expect)
+    named = tuple(name for name in names if name in wanted) if wanted <= set(names) else ()
+    options = ReadOptions(named or None, distances="matrix" if distances else None)
+    features, points, _ = select_features(table, options, remedy=_REMEDY)
+    if table.kinds[features[0]] is Kind.VECTOR:
+        return points
+    if arrow is None:
+        labels = dict(zip(names, frame.columns, strict=True))
+        return type(frame)(points, columns=[labels[name] for name in features], copy=False)
+    if hasattr(frame, "to_arrow"):
+        return type(frame)(points, schema=features, orient="row")
+    return pa.table(list(points.T), features)
 
 
-def _column(series: Any) -> pa.Array | pa.ChunkedArray:
-    try:
-        column = series.to_arrow() if hasattr(series, "to_arrow") else pa.array(series)
-    except pa.ArrowException:  # Python objects of mixed types
-        return pa.array([str(value) for value in series])
-    # In a frame, truth values are how one-hot features come.
-    return column.cast(pa.int8()) if pa.types.is_boolean(column.type) else column
+def vectors_of(column: Any) -> Any:
+    """The matrix of one column of vectors, in whichever container."""
+    if hasattr(column, "to_arrow"):
+        column = _arrow_table(column.to_frame())[0]
+    elif not isinstance(column, pa.Array | pa.ChunkedArray):
+        column = objects.to_arrow(column)
+    table = typed.TypedTable(pa.table([column], ["X"]))
+    if table.kinds["X"] is Kind.TEXT:
+        raise InputError("X holds texts; embed them first, and pass the vectors")
+    if table.kinds["X"] is Kind.NUMBER and typed.is_numeric(column.type):
+        return np.asarray(column)
+    return select_features(table, ReadOptions(("X",))).points
 
 
-def _refuse_numbers_as_text(name: str, column: pa.Array) -> None:
-    """One stray word makes pandas read a whole column as text, which would drop a feature."""
-    cells = column.cast(pa.large_string()).fill_null("")
-    if kind_of(cells[:1000].to_pylist()) is Kind.NUMBER:
-        stray = next((row for row, c in enumerate(cells) if not is_number(c.as_py())), None)
-        where = "" if stray is None else f", and row {stray} is {cells[stray].as_py()!r}"
-        raise InputError(f"column {name!r} holds numbers as text{where}; convert it or drop it")
+def _arrow_table(frame: Any) -> pa.Table:
+    if hasattr(frame, "with_format"):  # Hugging Face: its `data` ignores `select` and `shuffle`
+        return frame.with_format("arrow")[:]
+    if not hasattr(frame, "to_arrow"):
+        return pa.table(frame)
+    # Polars would give the addresses of Python objects.
+    return pa.table(
+        {
+            series.name: objects.to_arrow(series.to_list())
+            if series.dtype.is_object()
+            else series.to_arrow()
+            for series in frame
+        }
+    )

@@ -1,6 +1,6 @@
 """From what a user names as input to a `Dataset`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,12 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpudpc.errors import InputError
-from gpudpc.files.arrays import by_path
-from gpudpc.files.columns import Kind, Table, dataset_of
-from gpudpc.files.dataset import Dataset, Request, naming, whole
+from gpudpc.files.binary import by_path
+from gpudpc.files.columns import Kind, Table
+from gpudpc.files.dataset import Dataset, ReadOptions, naming, whole
 from gpudpc.files.distances import from_matrix, from_pairs, looks_like_pairs
-from gpudpc.files.formats import READERS, opened, suffix_of
+from gpudpc.files.formats import is_unpacked_first, opened
+from gpudpc.files.selection import NOT_PLAIN, dataset_of
 from gpudpc.files.shards import find_files, joined
+from gpudpc.files.text.table import TextTable
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 def read(
@@ -27,6 +31,8 @@ def read(
     header: bool | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
 ) -> Dataset:
     """Read a file, or shards given as a folder, a glob or a list, as `gpudpc cluster` does.
 
@@ -38,52 +44,74 @@ def read(
         raise InputError(f"distances must be 'pairs' or 'matrix', not {distances!r}")
     if decimal not in (None, "point", "comma"):
         raise InputError(f"decimal must be 'point' or 'comma', not {decimal!r}")
+    separator = _SEPARATOR_NAMES.get(separator or "", separator)
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise InputError(f"separator must be one character, 'tab' or 'space', not {separator!r}")
     wanted = (columns,) if isinstance(columns, str) else tuple(columns or ())
-    request = Request(
-        wanted or None, id_column, tuple(carry), tuple(expect), distances, header, decimal, encoding
+    options = ReadOptions(
+        wanted or None,
+        id_column,
+        tuple(carry),
+        tuple(expect),
+        distances,
+        header,
+        decimal,
+        encoding,
+        separator,
+        sheet,
     )
     sources = [source] if isinstance(source, str | Path) else list(source)
     paths = find_files(sources)
     name = str(sources[0]) if len(sources) == 1 else f"{paths[0]} and {len(paths) - 1} more"
     if paths == [Path(sources[0])]:
-        data = _read_file(paths[0], request)
+        data = _read_file(paths[0], options)
         name = data.name
     else:
-        shards = (_read_file(path, request) for path in paths)
-        data = joined([replace(shard, points=by_path(shard.points)) for shard in shards])
+        data = joined(list(_read_shards(paths, options)))
     with naming(name):
         if 0 in data.points.shape:
             raise InputError(
-                "it has no rows" if len(data.points) == 0 else "its first row is empty"
+                "it has no rows" if data.points.shape[0] == 0 else "its first row is empty"
             )
         if distances is not None:
             data = from_pairs(data) if distances == "pairs" else from_matrix(data)
-        return replace(_with_ids(data, request), name=name, paths=tuple(paths))
+        return replace(_with_ids(data, options), name=name, paths=tuple(paths))
 
 
 def read_columns(path: str | Path) -> dict[str, pa.Array]:
     """Every plain column of one file, such as a file of labels."""
-    with opened(Path(path), Request()) as table:
-        plain = (n for n, kind in table.kinds.items() if kind not in (Kind.VECTOR, Kind.OTHER))
+    with opened(Path(path), ReadOptions()) as table:
+        plain = (n for n, kind in table.kinds.items() if kind not in NOT_PLAIN)
         return {name or "0": table.column(name) for name in plain}
 
 
-def _read_file(path: Path, request: Request) -> Dataset:
+def _read_shards(paths: list[Path], options: ReadOptions) -> Iterator[Dataset]:
+    for path in paths:
+        shard = _read_file(path, options)
+        if options.counters is None and shard.n_rows:  # a short shard cannot tell for itself
+            options = replace(options, counters=shard.counters)
+        yield replace(shard, points=by_path(shard.points))
+
+
+def _read_file(path: Path, options: ReadOptions) -> Dataset:
     if path.is_fifo():
         raise InputError(f"{path}: it is a pipe, which can be read only once; save it to a file")
-    with opened(path, request) as table:
-        named = [*(request.columns or ()), *filter(None, [request.id_column]), *request.carry]
+    with opened(path, options) as table:
+        named = [*(options.columns or ()), *filter(None, [options.id_column]), *options.carry]
         if list(table.kinds) == [""] and named:
             raise InputError(f"it holds one array, with no named columns such as {named[0]!r}")
-        is_text = suffix_of(path) not in READERS
-        if is_text and not (request.distances or request.columns or request.expect):
+        is_text = isinstance(table, TextTable)
+        if is_text and not (options.distances or options.columns or options.expect):
             numeric = [name for name, kind in table.kinds.items() if kind is Kind.NUMBER]
             if len(numeric) == len(table.kinds) == 3 and _holds_pairs(table, numeric):
                 raise InputError(
                     "its lines look like `i j distance` pairs; add --distances pairs, or "
                     f"--columns {','.join(numeric)} if they are points"
                 )
-        return replace(dataset_of(table, request), name=str(path), paths=(path,))
+        data = dataset_of(table, options)
+        if is_unpacked_first(path):
+            data = replace(data, points=whole(data.points).copy())
+        return replace(data, name=str(path), paths=(path,))
 
 
 def _holds_pairs(table: Table, names: list[str]) -> bool:
@@ -93,9 +121,9 @@ def _holds_pairs(table: Table, names: list[str]) -> bool:
         return False  # a column of labels may have gaps; a feature's are reported later
 
 
-def _with_ids(data: Dataset, request: Request) -> Dataset:
+def _with_ids(data: Dataset, options: ReadOptions) -> Dataset:
     """Take the ids out of the carried columns. They name parents, so no two may be the same."""
-    usual = (name for name in data.carried if name.lower() == "id" and name not in request.carry)
+    usual = (name for name in data.carried if name.lower() == "id" and name not in options.carry)
     name = data.id_column or next(usual, "")
     if name not in data.carried:
         return data

@@ -31,6 +31,14 @@ def test_pairs(tmp_path, form, header):
         read(path)
 
 
+@pytest.mark.parametrize("name", ["pairs.dat", "pairs.csv"])
+@pytest.mark.parametrize("lines", [*PAIRS.values(), UPPER[[0, 1, 11]], EVERY[:, [1, 0, 2]]])
+def test_pairs_without_the_last_line_are_no_points(tmp_path, name, lines):
+    np.savetxt(tmp_path / name, lines[:-1], "%.6g", " " if name == "pairs.dat" else ",")
+    with pytest.raises(InputError, match="--distances pairs"):
+        read(tmp_path / name)
+
+
 def test_pairs_can_be_read_as_points_on_request(tmp_path):
     np.savetxt(tmp_path / "pairs.dat", UPPER)
     assert read(tmp_path / "pairs.dat", columns=["0", "1", "2"]).points.shape == UPPER.shape

@@ -3,8 +3,11 @@
 import csv
 import gzip
 import io
+import lzma
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -92,6 +95,20 @@ FORMS = {
     "Postgres vectors": text(["t\tv"], [f"a b\t{{{v}}}" for v in lines()]),
     "vectors with spaces": text(["t,v,year"], [f"a,{v},1999" for v in lines(" ")]),
     "vectors with commas": text(["t\tv"], [f"a b\t{v}" for v in lines()]),
+    "quotes that pair up, tabs": text(["t\tx\ty\tz"], [f'"\t{v}' for v in lines("\t")]),
+    "quotes and signs as words": text(
+        [f"{w} {v}" for w, v in zip('a"b#c"defghijk', lines(" "), strict=True)]
+    ),
+    "numbered names": text(["t,x,y,z"], [f"Sample 12345,{v}" for v in lines()]),
+    "semicolons in text": text(["t,x,y,z"], [f"a; b; c; d; e,{v}" for v in lines()]),
+    "units": text(["x,y,z", "kg,m,s"], lines()),
+    "no units": text(["x,y,z", "-,-,-"], lines()),
+    "two header rows": text(["size,size,time", "x,y,z"], lines()),
+    "accountants' brackets": re.sub(r"-([\d.]+)", r"(\1)", text(lines())),
+    "trailing minus": re.sub(r"-([\d.]+)", r"\1-", text(["x,y,z"], lines())),
+    "full-width digits": text(["x,y,z"], lines()).replace("1", "\uff11"),
+    "tensors": text(["t,v"], [f"a,\"tensor([{v}], device='cuda:0')\"" for v in lines(", ")]),
+    "vectors with decimal commas": text(["t\tv"], [f"a\t[{v}]" for v in lines("; ", decimal=",")]),
     "stray quotes, tabs": text(["t\tx\ty\tz"], [f'"Hi, he said\t{v}' for v in lines("\t")]),
 }
 
@@ -112,9 +129,12 @@ def test_another_encoding_can_be_named(load):
     assert data.carried["имя"].to_pylist() == ["для", "жил"]
 
 
-def test_compressed(tmp_path):
-    (tmp_path / "x.csv.gz").write_bytes(gzip.compress(text(lines()).encode()))
-    np.testing.assert_array_equal(read(tmp_path / "x.csv.gz").points, X)
+@pytest.mark.parametrize(
+    ("name", "codec"), [("x.csv.gz", gzip), ("X.CSV.GZ", gzip), ("x.xz", lzma)]
+)
+def test_compressed(tmp_path, name, codec):
+    (tmp_path / name).write_bytes(codec.compress(text(lines()).encode()))
+    np.testing.assert_array_equal(read(tmp_path / name).points, X)
 
 
 @pytest.mark.parametrize(
@@ -131,6 +151,15 @@ def test_compressed(tmp_path):
         ("x\ty\n1,234\t1\n5,678\t2\n", {"decimal": "point"}, [[1234, 1], [5678, 2]]),
         ("x\n1,5\n2,25\n", {"decimal": "comma"}, [[1.5], [2.25]]),
         ("x\n1,5\n2,25\n", {"decimal": "point"}, [[1, 5], [2, 25]]),
+        ("x:y\n1:2\n3:4\n", {"separator": ":"}, [[1, 2], [3, 4]]),
+        ("x\ty\n1 000\t2\n", {"separator": "tab"}, [[1000, 2]]),
+        (
+            "x;y\n950;1\n1.050;2\n12.300;3\n",
+            {"decimal": "comma"},
+            [[950, 1], [1050, 2], [12300, 3]],
+        ),
+        ("x;y\n0.950;1\n1.050;2\n", {}, [[0.95, 1], [1.05, 2]]),
+        ("x,share\n1,12.5%\n2,3%\n", {"columns": ["share"]}, [[12.5], [3]]),
         ("0,1,2\n7,9,4\n", {"header": True}, [[7, 9, 4]]),
         ("0,1,2\n7,9,4\n", {"header": False}, [[0, 1, 2], [7, 9, 4]]),
     ],
@@ -162,6 +191,7 @@ def test_small_tables(load, content, options, expected):
         ('v\n"[1, 2]"\n"[1, 2, 3]"\n"[3, 4]"\n', r"\(row 1\), column 'v': the vector has 3"),
         ("t,v\na,[1. 2. ... 4.]\nb,[1. 2. ... 5.]\n", "cut short"),
         ("x\ty\n1,234\t1\n5,678\t2\n", "decimals or thousands.*--decimal"),
+        ("x;y\n950;1\n1.050;2\n12.300;3\n", "'1.050'.*decimals or thousands.*--decimal"),
         ("x\n1,5\n2,25\n", "two numbers or one.*--decimal"),
         ("0,1,2\n7,9,4\n8,8,1\n", "--header or --no-header"),
         ("x,y\n", "no rows"),
@@ -173,6 +203,50 @@ def test_small_tables(load, content, options, expected):
 def test_a_bad_table_is_refused_with_the_place_and_cause(load, content, cause):
     with pytest.raises(ValueError, match=rf"table\.txt: .*{cause}"):
         load(content)
+
+
+def test_the_summary_says_what_was_passed_over(load):
+    summary = load("x,share\n1.5,12.5%\n,\n\n2.5,3%\n,\n").summary()
+    assert "with a unit, clustered only if --columns names them: share" in summary
+    assert "left out: 1 line of only separators" in summary
+
+
+def test_a_decimal_mark_far_down_is_not_guessed(load):
+    with pytest.raises(ValueError, match="decimals or thousands"):
+        load("x\ty\n" + "5\t7\n" * 20_000 + "1,234\t1\n")
+
+
+@pytest.mark.parametrize("width", [30, 384])
+def test_arrays_that_pandas_wraps_over_lines(tmp_path, width):
+    points = np.random.default_rng(0).normal(size=(60, width))
+    frame = pd.DataFrame({"text": 'say "hi", then go', "n_tokens": 7, "embedding": list(points)})
+    for table in (frame, frame[["embedding"]]):
+        table.to_csv(tmp_path / "t.csv", index=table is frame)
+        np.testing.assert_allclose(read(tmp_path / "t.csv").points, points, atol=1e-8)
+
+
+def test_a_very_wide_table(load):
+    points = np.random.default_rng(0).integers(100, size=(5, 20_000)) / 4
+    content = text([",".join(f"gene_{j}" for j in range(20_000))], lines(points=points))
+    np.testing.assert_array_equal(load(content).points, points)
+
+
+@pytest.mark.parametrize("sizes", ["", "14 9\n"], ids=["GloVe", "word2vec"])
+@pytest.mark.parametrize("end", ["\n", " \n", "\r\n"])
+def test_word_vectors(load, sizes, end):
+    words = ["the", ",", '"', "#", "1990", "a\u00a0b", ". . .", *'%ab"cd', "total"]
+    rows = [f"{w} {v}" for w, v in zip(words, lines(" ", points=np.tile(X, 3)), strict=True)]
+    content = sizes + text(rows, end=end)
+    data = load(content)
+    np.testing.assert_array_equal(data.points, np.tile(X, 3))
+    assert data.carried["word"].to_pylist() == words
+    with pytest.raises(ValueError, match=rf"line {14 + bool(sizes)}: the vector has 7 values"):
+        load(content.rstrip().rsplit(" ", 2)[0])
+
+
+def test_word_vectors_that_claim_more_words(load):
+    with pytest.raises(ValueError, match="gives 9,000,000,000 words, but it holds 2"):
+        load("9000000000 2\na 1.5 2\nb 3 4\n")
 
 
 def test_a_stray_word_far_down_is_found(load):

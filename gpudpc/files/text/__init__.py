@@ -1,1 +1,1 @@
-"""Delimited text as people save it: records, then the table among them, then its numbers."""
+"""Delimited text as people save it: its records, then the table among them."""

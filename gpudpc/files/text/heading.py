@@ -2,150 +2,140 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gpudpc.errors import InputError
-from gpudpc.files.columns import Kind
-from gpudpc.files.dataset import Request, listed
-from gpudpc.files.text.numbers import is_missing, is_number, is_vector, kind_of
+from gpudpc.files.cells import is_missing, is_number, is_value
+from gpudpc.files.dataset import ReadOptions, listed
 
 Record = list[str]
 _WHOLE = re.compile(r"[-+]?\d+")
+_JUDGED_COLUMNS = 64
 
 
-@dataclass(frozen=True)
-class Head:
-    """The first of a file's records that are not blank."""
-
-    records: list[Record]
-    apart: list[bool]  # for each, whether a blank line follows it
-    count: int  # of such records in the whole file
-    separator: str
-
-
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     start: int  # how many records lie above the data
     width: int
     names: Record | None
 
 
-@dataclass(frozen=True)
-class _Body:
-    """Some rows from below any heading, which show what a row of data is like."""
+def find_heading(
+    head: list[Record], apart: list[bool], count: int, options: ReadOptions
+) -> Heading:
+    """From the first of `count` records that are not blank, and which a blank line follows."""
+    valued = [record for record in head if any(map(is_value, record))]
+    # Of two widths that are equally common, the later one is the table's.
+    width = Counter(map(len, reversed(valued or head))).most_common(1)[0][0]
+    body = [record for record in valued if len(record) == width][-24:]
+    numeric = _numeric_columns(body)
 
-    rows: list[Record]
-    width: int
-    numeric: list[int]
+    def heading(start: int, named: bool) -> Heading:
+        return Heading(
+            start + named, width, (head[start] + [""] * width)[:width] if named else None
+        )
 
-    @classmethod
-    def of(cls, records: list[Record]) -> "_Body":
-        valued = [record for record in records if any(map(_is_value, record))]
-        # Of two widths that are equally common, the later one is the table's.
-        width = Counter(map(len, reversed(valued or records))).most_common(1)[0][0]
-        rows = [record for record in valued if len(record) == width][-24:]
-        kinds = [kind_of(list(cells)) for cells in zip(*rows, strict=True)]
-        return cls(rows, width, [j for j, k in enumerate(kinds) if k in (Kind.NUMBER, Kind.VECTOR)])
+    if not numeric:  # a file of labels, or of nothing that can be clustered
+        return heading(0, width > 1 if options.header is None else options.header)
 
-    def share_of_values(self, record: Record) -> float:
-        if len(record) != self.width or record[0] in ("#", "%"):
-            return 0
-        return sum(_is_value(record[j]) for j in self.numeric) / len(self.numeric)
-
-    def padded(self, names: Record) -> Record:
-        return (names + [""] * self.width)[: self.width]
-
-    def names_in(self, record: Record, is_last: bool) -> Record | None:
-        """The names that a record above the data gives the columns, if it has enough of them."""
-        if record[0] in ("#", "%") and len(record) == self.width + 1:  # np.savetxt, with spaces
-            record = record[1:]
-        elif record[0].startswith(("# ", "% ")):
-            record = [record[0][2:], *record[1:]]
-        if len(record) > self.width and not any(record[self.width :]):
-            record = record[: self.width]
-        if is_last and len(record) == self.width - 1 > 1:
-            if not any(row[-1] for row in self.rows):  # the rows end in a separator
-                record = [*record, ""]
-            elif self._has_row_names():  # R writes no name above them
-                record = ["", *record]
-        named = sum(1 for j in self.numeric if j < len(record) and (record[j] or j == 0))
-        return record if len(record) == self.width and 2 * named > len(self.numeric) else None
-
-    def is_worded(self, names: Record) -> bool:
-        """Words over most numeric columns, and over the others a whole number, like a year."""
-        values = [names[j] for j in self.numeric if _is_value(names[j])]
-        few = 2 * len(values) < len(self.numeric) and all(map(_WHOLE.fullmatch, values))
-        return few and not all(is_missing(names[j]) for j in self.numeric)
-
-    def _has_row_names(self) -> bool:
-        numbers = [int(row[0]) for row in self.rows if row[0].isdecimal()]
-        counted = numbers and numbers == list(range(numbers[0], numbers[0] + len(self.rows)))
-        return 0 not in self.numeric or bool(counted)
-
-
-def find_heading(head: Head, request: Request) -> Heading:
-    records, body = head.records, _Body.of(head.records)
-    if not body.numeric:  # a file of labels, or of nothing that can be clustered
-        has_names = body.width > 1 if request.header is None else request.header
-        return Heading(int(has_names), body.width, body.padded(records[0]) if has_names else None)
-
-    # Titles and the header lie above the first row that has all its values.
-    share = [body.share_of_values(record) for record in records]
-    first = share.index(max(share))
-    _check_one_column(head, first, body, request)
+    def values_in(record: Record) -> int:
+        fits = len(record) == width and record[0] not in ("#", "%")
+        return fits and sum(is_value(record[j]) for j in numeric)
 
     def is_numbered(names: Record, place: int) -> bool:
-        below = [record for record in records[place + 1 :] if len(record) == body.width]
-        return _is_numbered(names, below, body.numeric, head.count - place - 1, request)
+        below = [record for record in head[place + 1 :] if len(record) == width]
+        return _is_numbered(names, below, numeric, count - place - 1, options)
 
+    # Titles and the header lie above the first row that has all its values.
+    values = list(map(values_in, head))
+    first = values.index(max(values))
+    if first and not apart[first - 1] and len(head[first - 1]) == 1:
+        _refuse_decimal_commas(body, options)
     headers = {
         i: names
         for i in range(first)
-        if (names := body.names_in(records[i], is_last=i == first - 1))
-        and (body.is_worded(names) or is_numbered(names, i))
+        if (names := _names_in(head[i], body, numeric, is_last=i == first - 1))
+        and (_is_worded(names, numeric) or is_numbered(names, i))
     }
-    if headers and request.header is not False:
-        # Of several, the header is the first that does not read like a title. Any under it are
-        # rows of stray words: an error, where taking the last as the header would lose a row.
-        header = next((i for i in headers if not _reads_like_a_title(head, i)), max(headers))
-        return Heading(header + 1, body.width, headers[header])
+    if headers and options.header is not False:
+        # Of several, the header names the most columns, and comes first unless it is a title.
+        place = max(
+            headers,
+            key=lambda i: (
+                len({*headers[i], ""}),
+                -i if _is_plain(head[i], apart[i]) else i - first,
+            ),
+        )
+        # Under it may be a row of units. One stray word there is a damaged row, and an error.
+        units = place + 1 < first and _is_units(head[place + 1], numeric)
+        return Heading(place + 1 + units, width, headers[place])
 
     # A damaged row is not a title: it stays, and reading it gives the error.
-    damaged = (
-        i for i in range(first) if _has_no_words(records[i]) or (share[i] and not head.apart[i])
-    )
-    start, named = next(damaged, first), request.header
-    if named is None:
-        named = start == first and is_numbered(records[first], first)
-    return Heading(start + named, body.width, body.padded(records[start]) if named else None)
+    wordless = [all(is_number(cell) or is_missing(cell) for cell in head[i]) for i in range(first)]
+    start = next((i for i in range(first) if wordless[i] or (values[i] and not apart[i])), first)
+    if options.header is not None:
+        return heading(start, options.header)
+    return heading(start, start == first and is_numbered(head[first], first))
 
 
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or is_vector(cell)
+def _numeric_columns(body: list[Record]) -> list[int]:
+    """The first of them, which are enough to tell a row from a heading."""
+    numeric: list[int] = []
+    for j, column in enumerate(zip(*body, strict=True)):
+        present = [cell for cell in column if not is_missing(cell)]
+        if present and 2 * sum(map(is_value, present)) >= len(present):
+            numeric.append(j)
+        if len(numeric) == _JUDGED_COLUMNS:
+            break
+    return numeric
 
 
-def _has_no_words(record: Record) -> bool:
-    return all(is_number(cell) or is_missing(cell) for cell in record)
+def _names_in(record: Record, body: list[Record], numeric: list[int], is_last: bool) -> Record:
+    """The names that a record above the data gives the columns; none unless it names most."""
+    width = len(body[0])
+    if record[0] in ("#", "%") and len(record) == width + 1:  # np.savetxt, with spaces
+        record = record[1:]
+    elif record[0].startswith(("# ", "% ")):
+        record = [record[0][2:], *record[1:]]
+    if not any(record[width:]):
+        record = record[:width]
+    if is_last and len(record) == width - 1 > 1:
+        counted = [int(row[0]) - i for i, row in enumerate(body) if row[0].isdecimal()]
+        if not any(row[-1] for row in body):  # the rows end in a separator
+            record = [*record, ""]
+        elif 0 not in numeric or counted.count(counted[0] if counted else 0) == len(body):
+            record = ["", *record]  # R writes no name above its row names
+    named = sum(1 for j in numeric if j < len(record) and (record[j] or j == 0))
+    return record if len(record) == width and 2 * named > len(numeric) else []
 
 
-def _reads_like_a_title(head: Head, place: int) -> bool:
-    record = head.records[place]
-    is_prose = head.separator == " " or any(" " in cell or cell.endswith(":") for cell in record)
-    return is_prose or head.apart[place] or record[0].startswith(("#", "%", "sep="))
+def _is_worded(names: Record, numeric: list[int]) -> bool:
+    """Words over most numeric columns, and over the others a whole number, like a year."""
+    values = [names[j] for j in numeric if is_value(names[j])]
+    few = 2 * len(values) < len(numeric) and all(map(_WHOLE.fullmatch, values))
+    return few and not all(is_missing(names[j]) for j in numeric)
+
+
+def _is_plain(record: Record, apart: bool) -> bool:
+    """Whether nothing marks it as a title or a comment."""
+    return not apart and not any(re.search(r" |:$|^(#|%|sep=)", cell) for cell in record)
+
+
+def _is_units(record: Record, numeric: list[int]) -> bool:
+    cells = [record[j] for j in numeric if j < len(record)]
+    is_worded = not any(map(is_value, cells)) and sum(not is_missing(cell) for cell in cells) > 1
+    return is_worded or set(record) <= {"", "-"}
 
 
 def _is_numbered(
-    record: Record, below: list[Record], numeric: list[int], rows: int, request: Request
+    record: Record, below: list[Record], numeric: list[int], rows: int, options: ReadOptions
 ) -> bool:
     """Whether numbers above `rows` rows are a header, like pandas' 0,1,2 or a run of years."""
     columns = [j for j in numeric if is_number(record[j])]
-    if request.distances == "pairs" or not columns:
+    numbers = [int(record[j]) for j in columns if _WHOLE.fullmatch(record[j])]
+    if options.distances == "pairs" or not columns or len(numbers) < len(columns):
         return False
-    if not all(_WHOLE.fullmatch(record[j]) for j in columns):
-        return False
-    numbers = [int(record[j]) for j in columns]
-    if request.distances == "matrix":
-        return len(numbers) == rows
+    if options.distances == "matrix":
+        return sum(map(is_number, record)) == rows
     if numbers != list(range(numbers[0], numbers[0] + len(numbers))):
         return False
     if numbers[0] == 0 and (len(numbers) >= 8 or (not record[0] and len(numbers) > 1)):
@@ -153,7 +143,7 @@ def _is_numbered(
     if not any(_WHOLE.fullmatch(other[j]) for other in below for j in columns):
         # The later a run starts, the longer it must be not to be chance.
         return bool(below) and (numbers[0] == 0 or len(numbers) > (1 if numbers[0] == 1 else 2))
-    if numbers[0] == 0 and len(numbers) > 2 and request.header is None:
+    if numbers[0] == 0 and len(numbers) > 2 and options.header is None:
         raise InputError(
             f"its first line ({listed(record)}) may be column names or a row of data; "
             "say which with --header or --no-header"
@@ -161,12 +151,10 @@ def _is_numbered(
     return False
 
 
-def _check_one_column(head: Head, first: int, body: _Body, request: Request) -> None:
+def _refuse_decimal_commas(body: list[Record], options: ReadOptions) -> None:
     """One name over lines like 1,5: two columns under a title, or one with decimal commas?"""
-    if head.separator != "," or request.decimal or first == 0 or head.apart[first - 1]:
-        return
-    lines = [",".join(row) for row in body.rows]
-    if len(head.records[first - 1]) == 1 and all(re.fullmatch(r"-?\d+,\d+", s) for s in lines):
+    lines = [(options.separator or "").join(row) for row in body]
+    if not options.decimal and all(re.fullmatch(r"-?\d+,\d+", line) for line in lines):
         raise InputError(
             f"{lines[0]!r} may be two numbers or one with a decimal comma; "
             "say which with --decimal point or --decimal comma"

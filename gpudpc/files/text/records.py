@@ -1,129 +1,104 @@
-"""A text file as records of cells. chardet finds the encoding, and CleverCSV the dialect."""
+"""A text file as records of cells, which Python's csv module parses."""
 
 import csv
-import io
-import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
-from pathlib import Path
+from itertools import islice, pairwise
+from typing import Any
 
-import chardet
-import clevercsv
+import numpy as np
 import pyarrow as pa
 
 from gpudpc.errors import InputError
-from gpudpc.files.dataset import Request
+from gpudpc.files.cells import is_number, is_value
+from gpudpc.files.dataset import ReadOptions
+from gpudpc.files.streams import Text
 
-# A table of numbers has too few letters to tell one legacy code page from another, so Windows'
-# western one is the only such candidate; --encoding names any other.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _ONE_COLUMN = "\x1f"  # a separator that no text has
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1 << 20
-_QUOTED_BETWEEN_TABS = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])')
-_CELLS = pa.large_list(pa.large_string())
-
-# What is known to lie within one cell, and its stand-in. Without these, the separators inside
-# vectors, decimal commas and sentences outnumber those between the columns.
-_WITHIN_A_CELL = [
-    (re.compile(pattern, re.MULTILINE), stand_in)
-    for pattern, stand_in in [
-        (r"^#.*\n|\x00|'", ""),  # apostrophes too: only " encloses cells
-        (r"[\[({][-+\d\s.,;eE]+[\])}]", "0"),
-        (r"(?<=[\t;|])[-+\d .,eE]+(?=[\t;|]|$)|^[-+\d .,eE]+(?=[\t;|])", "0"),
-        (r"^ +| +$|(?<= ) +", ""),
-        (r"(?<=[^,] )-?\d+,\d+([eE][-+]?\d+)?(?= |$)|^-?\d+,\d+([eE][-+]?\d+)?(?= )", "0"),
-        (r"(?<=[^\d\"]) (?=[^-+.\d\"])|(?<=[,;|\t]) | (?=[,;|\t])", ""),
-    ]
-]
+_SEPARATORS = ("\t", ";", "|", ",", " ", _ONE_COLUMN)  # of two that fit alike, the earlier
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 400, 1 << 18
+_RECORDS = pa.large_list(pa.large_string())
 
 
-def read_records(path: Path, request: Request) -> tuple[pa.LargeListArray, str]:
+def read_records(text: Text, options: ReadOptions) -> tuple[pa.LargeListArray, str]:
     """Every record of the file, blank ones included, and the separator."""
-    with pa.input_stream(path) as stream:  # unpacks .gz, .bz2, .zst and .lz4
-        raw = stream.read()
-    encoding = request.encoding or _encoding(raw)
-
-    def lines() -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(raw), encoding)
-
+    limit = csv.field_size_limit(2**31 - 1)
     try:
-        sample = "".join(_sample(lines()))
-        separator, quoted = _dialect(sample, request.decimal)
-        return _records(lines(), separator, quoted), separator
-    except (UnicodeError, LookupError) as error:
-        raise InputError(
-            f"cannot decode it ({error}); name its encoding with --encoding"
-        ) from error
+        sample = list(_sample(text.lines()))
+        fits = {mark: _fit(sample, mark, options.decimal) for mark in _SEPARATORS}
+        separator = options.separator or max(fits, key=fits.__getitem__)
+        return _records(text, separator), separator
+    finally:
+        csv.field_size_limit(limit)
 
 
-def _encoding(raw: bytes) -> str:
-    found = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
-    if found is None:
-        raise InputError(
-            "it is not text, and its name does not end in .npy, .npz, .parquet, .arrow, "
-            ".safetensors or .fvecs; convert it to one of these, or to CSV"
-        )
-    return found
+def as_records(rows: Iterator[list[str]]) -> pa.LargeListArray:
+    # A few hundred rows at a time, so that cells never pile up as Python strings.
+    batches = iter(lambda: list(islice(rows, 256)), [])
+    return pa.chunked_array((pa.array(b, _RECORDS) for b in batches), _RECORDS).combine_chunks()
 
 
 def _sample(lines: Iterable[str]) -> Iterator[str]:
-    size = 0
-    for line in islice(lines, _SAMPLE_LINES):
+    size = quotes = 0
+    for count, line in enumerate(line for line in lines if line.strip() and line[:2] != "# "):
         yield line
-        size += len(line)
-        if size > _SAMPLE_CHARACTERS:
+        size, quotes = size + len(line), quotes + line.count('"')
+        # It goes further to end outside a quoted cell, and to get past a very wide header.
+        length = max(count / _SAMPLE_LINES, min(size / _SAMPLE_CHARACTERS, count / 3))
+        if length > (16 if quotes % 2 else 1):
             return
 
 
-def _dialect(sample: str, decimal: str | None) -> tuple[str, bool]:
-    """The separator, and whether quotation marks enclose cells."""
-    if _is_aligned(sample):
-        return " ", True
-    sketch = sample
-    for pattern, stand_in in _WITHIN_A_CELL:
-        sketch = pattern.sub(stand_in, sketch)
-    if decimal == "comma":
-        sketch = re.sub(r"(?m)^-?\d+,\d+$", "0", sketch)
-    sketch = re.sub(r"\n+", "\n", sketch)[: 1 << 15].strip("\n")
-    dialect = clevercsv.Detector().detect(sketch, delimiters=[",", ";", "\t", "|", " "])
-    if dialect is None:
-        raise InputError("more than one separator fits its lines equally well; save it as CSV")
-    loose = '"' in _QUOTED_BETWEEN_TABS.sub("", sample)
-    stray_quotes = dialect.delimiter == "\t" and loose and dialect.quotechar != '"'
-    return dialect.delimiter or _ONE_COLUMN, not stray_quotes
+def _fit(sample: list[str], separator: str, decimal: str | None) -> tuple[bool, int, int]:
+    """Whether a separator gives values, the lines of its table, and the digits in its values."""
 
+    def holds_value(cell: str) -> bool:
+        # Any line of numbers is a vector without brackets, so such a cell proves nothing.
+        if separator == _ONE_COLUMN and cell[-1:] not in ("]", ")", "}"):
+            return is_number(cell) and ("," not in cell or decimal == "comma")
+        return is_number(cell) if separator == " " else is_value(cell)
 
-def _is_aligned(sample: str) -> bool:
-    """Whether numbers are lined up with a mixture of spaces and tabs, and not one tab a cell."""
-    lines = [
-        line for line in sample.splitlines() if re.fullmatch(r"[-+\d\s.eE]*\d[-+\d\s.eE]*", line)
+    reader = _reader(sample, separator, strict=False)
+    records: list[tuple[list[str], int]] = [
+        ([], 0),
+        *((record, reader.line_num) for record in reader),
     ]
-    tabs = {line.count("\t") for line in lines}
-    words = {len(line.split()) for line in lines}
-    if len(words) != 1 or tabs == {0}:
-        return False
-    # With as many numbers on every line, empty cells between tabs can only be padding.
-    return tabs != {words.pop() - 1} and not re.search(r"[^\W\deE].*\t|\t.*[^\W\deE]", sample)
+    lines: Counter[int] = Counter()
+    for (_, start), (record, end) in pairwise(records):
+        is_row = separator == _ONE_COLUMN and (not start or holds_value(record[0].strip()))
+        lines[len(record)] += (end - start) * (is_row or len(record) > 1)
+    width, count = max(lines.items(), key=lambda item: item[1], default=(0, 0))
+    rows = [record[:200] for record, _ in records if len(record) == width and count][-8:]
+    values = "".join(cell for row in rows for cell in map(str.strip, row) if holds_value(cell))
+    if not values and (separator == " " or 2 * count <= len(sample)):
+        return False, separator == _ONE_COLUMN, 0  # words are one column unless most lines split
+    return bool(values), count, sum(map(str.isdigit, values))
 
 
-def _records(lines: Iterable[str], separator: str, quoted: bool) -> pa.LargeListArray:
+def _reader(lines: Iterable[str], separator: str, **dialect: Any) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(
-        lines,
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,  # or else a quote left open would swallow the rows after it
-    )
-    limit = csv.field_size_limit(2**31 - 1)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
+
+
+def _records(text: Text, separator: str) -> pa.LargeListArray:
+    # Strictly, or else a quote left open would swallow the rows after it.
+    reader = _reader(text.lines(), separator, strict=True)
+    may_be_unquoted = separator in "\t "  # their writers often leave quotation marks as they are
     try:
-        # A few hundred rows at a time, so that cells never pile up as Python strings.
-        batches = iter(lambda: list(islice(reader, 256)), [])
-        return pa.chunked_array((pa.array(b, _CELLS) for b in batches), _CELLS).combine_chunks()
+        quoted = as_records(reader)
     except csv.Error as error:
-        raise InputError(
-            f"line {reader.line_num}: a quotation mark here or above is unmatched ({error})"
-        ) from error
-    finally:
-        csv.field_size_limit(limit)
+        if not may_be_unquoted:
+            raise InputError(
+                f"line {reader.line_num}: a quotation mark here or above is unmatched ({error})"
+            ) from error
+        quoted = None
+    if quoted is not None and not (may_be_unquoted and reader.line_num > len(quoted)):
+        return quoted
+    plain = as_records(_reader(text.lines(), separator, quoting=csv.QUOTE_NONE))
+    return plain if quoted is None or _misfits(plain) <= _misfits(quoted) else quoted
+
+
+def _misfits(records: pa.LargeListArray) -> int:
+    """How many records are not of the usual width."""
+    return len(records) - int(np.bincount(np.diff(records.offsets.to_numpy())).max())

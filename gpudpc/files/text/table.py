@@ -1,7 +1,6 @@
-"""The table in a text file: its rows, its columns' names and kinds, and their numbers."""
+"""The table among records of text: its rows, its columns' names and kinds, and their numbers."""
 
 import re
-from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,11 +9,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpudpc.errors import InputError
-from gpudpc.files.columns import Kind, Table, counts_rows, distinct_names
-from gpudpc.files.dataset import Request
-from gpudpc.files.text import numbers
-from gpudpc.files.text.heading import Head, find_heading
-from gpudpc.files.text.records import read_records
+from gpudpc.files import cells, vectors
+from gpudpc.files.columns import Kind, Table, distinct_names, is_encoded
+from gpudpc.files.dataset import ReadOptions
+from gpudpc.files.text.heading import find_heading
 
 _HEAD = 100  # records within which the data must start
 _SAMPLED_CELLS = 20_000
@@ -24,52 +22,55 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 class TextTable(Table):
     """Cells are kept as text until a column is asked for."""
 
-    def __init__(self, path: Path, request: Request) -> None:
-        records, separator = read_records(path, request)
+    def __init__(self, records: pa.LargeListArray, options: ReadOptions) -> None:
+        self._options = options
         self._cells = pc.utf8_trim_whitespace(records.values)
         self._offsets = records.offsets.to_numpy()
-        del records  # as large as the file
         filled = np.concatenate([[0], np.cumsum(pc.binary_length(self._cells).to_numpy())])
         rows = np.flatnonzero(np.diff(filled[self._offsets]))
         if len(rows) == 0:
             raise InputError("it is empty")
-        first = [self._record(row) for row in rows[:_HEAD]]
         apart = (np.diff(rows[: _HEAD + 1], append=0) > 1).tolist()
-        heading = find_heading(Head(first, apart, len(rows), separator), request)
-        self._width = heading.width
-        self._rows = self._data_rows(rows[heading.start :])
-        self.skipped = _lines_left_out(len(rows) - len(self._rows) - (heading.names is not None))
-
-        given = heading.names or [str(j) for j in range(self._width)]
+        head = [self._record(row) for row in rows[:_HEAD]]
+        start, width, given = find_heading(head, apart, len(rows), options)
+        self._rows = self._data_rows(rows[start:], width)
+        among = np.diff(self._offsets)[self._rows[0] : self._rows[-1]]
+        skipped = {
+            "of titles, comments or totals": len(rows) - len(self._rows) - (given is not None),
+            "of only separators": np.setdiff1d(
+                np.flatnonzero(among > 1) + self._rows[0], rows
+            ).size,
+        }
+        self.skipped = tuple(f"{n} line{'s' * (n > 1)} {what}" for what, n in skipped.items() if n)
+        given = given or [str(j) for j in range(width)]
         names = distinct_names(name or f"Unnamed: {j}" for j, name in enumerate(given))
         self._place = {name: j for j, name in enumerate(names)}
-        size = min(len(self._rows), max(16, min(1000, _SAMPLED_CELLS // self._width)))
+        size = min(len(self._rows), max(16, min(1000, _SAMPLED_CELLS // width)))
         spread = self._rows[np.linspace(0, len(self._rows) - 1, size).astype(int)]
-        sample = {name: self._text(name, spread).to_pylist() for name in names}
-        self.kinds = {name: numbers.kind_of(cells) for name, cells in sample.items()}
-        numeric = (c for n in names if self.kinds[n] is Kind.NUMBER for c in sample[n])
-        self._decimal = request.decimal or numbers.decimal_mark(numeric, separator)
-        self._mark_spare_columns(given, request)
+        self.kinds = dict(zip(names, cells.kinds_of(self._text(names, spread), width), strict=True))
+        for name, kind in self.kinds.items():
+            if kind is Kind.OTHER:  # the sample may have missed the values of a nearly empty column
+                self.kinds[name] = cells.kinds_of(pc.unique(self._text([name]))[:1000], 1)[0]
+            elif kind is Kind.TEXT and is_encoded(name, self._text([name], spread)):
+                self.kinds[name] = Kind.ENCODED
 
     def _record(self, row: int) -> list[str]:
         return self._cells[self._offsets[row] : self._offsets[row + 1]].to_pylist()
 
-    def _data_rows(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    def _data_rows(self, rows: NDArray[np.int64], width: int) -> NDArray[np.int64]:
         """Without comments and a closing row of totals; every other row must have the width."""
-        lengths = np.diff(self._offsets)[rows]
-        first_cells = self._cells.take(self._offsets[rows])
-        marked = pc.match_substring_regex(first_cells, "^(#|```)").to_numpy(zero_copy_only=False)
+        marked = pc.match_substring_regex(self._cells.take(self._offsets[rows]), "^(#|```)")
         keep = np.ones(len(rows), bool)
-        for i in np.flatnonzero(marked):  # "#tag,1,2" is a row all the same
+        for i in np.flatnonzero(marked.to_numpy(zero_copy_only=False)):
+            record = self._record(rows[i])  # "#tag,1,2" and "# 1 2" are rows all the same
+            test = all if record[0] == "#" else any
+            keep[i] = len(record) == width > 1 and test(map(cells.is_value, record[1:]))
+        for i in np.flatnonzero(keep & (np.diff(self._offsets)[rows] != width)):
             record = self._record(rows[i])
-            keep[i] = record[0] != "#" and len(record) == self._width
-            keep[i] &= any(numbers.is_number(c) or numbers.is_vector(c) for c in record)
-        for i in np.flatnonzero(keep & (lengths != self._width)):
-            record = self._record(rows[i])
-            if len(record) < self._width or any(record[self._width :]):
+            if len(record) < width or any(record[width:]):
                 raise InputError(
                     f"{self._where(rows[i], keep[:i].sum())} has {len(record)} cells, "
-                    f"where the other rows have {self._width}"
+                    f"where the other rows have {width}"
                 )
         rows = rows[keep]
         if len(rows) == 0:
@@ -77,69 +78,60 @@ class TextTable(Table):
         is_total = len(rows) > 1 and _TOTAL.fullmatch(next(filter(None, self._record(rows[-1]))))
         return rows[:-1] if is_total else rows
 
-    def _mark_spare_columns(self, given: list[str], request: Request) -> None:
-        """A first column with no name, or that counts the rows, is a saved index."""
-        names = list(self.kinds)
-        for name in names:  # the sample may have missed the few values of a nearly empty column
-            if self.kinds[name] is Kind.OTHER:
-                cells = self._text(name, self._rows)
-                self.kinds[name] = numbers.kind_of(pc.unique(cells)[:1000].to_pylist())
-        first = names[0]
-        others = any(self.kinds[name] in (Kind.NUMBER, Kind.VECTOR) for name in names[1:])
-        if self.kinds[first] is not Kind.NUMBER or not others:
-            return
-        # Distances and an x axis may count 0, 1, 2 as well, and a few rows may do so by chance.
-        may_count = not request.distances and first.lower() not in ("x", "id")
-        if not given[0] or (
-            may_count and len(self._rows) >= 10 and counts_rows(self.column(first))
-        ):
-            self.kinds[first] = Kind.INDEX
-
-    def _text(self, name: str, rows: NDArray[np.int64]) -> pa.Array:
-        return self._cells.take(self._offsets[rows] + self._place[name])
+    def _text(self, names: list[str], rows: NDArray[np.int64] | None = None) -> pa.Array:
+        """These columns' cells, a row after the other."""
+        starts = self._offsets[self._rows if rows is None else rows]
+        return self._cells.take((starts[:, None] + [self._place[name] for name in names]).ravel())
 
     def _where(self, record: int, row: int) -> str:
         breaks = pc.sum(pc.count_substring(self._cells[: self._offsets[record]], "\n")).as_py()
         return f"line {record + 1 + (breaks or 0)} (row {row})"
 
-    def _refuse(self, row: int, name: str, cause: str) -> NoReturn:
+    def _refuse(self, row: int, name: str, cause: object) -> NoReturn:
         raise InputError(f"{self._where(self._rows[row], row)}, column {name!r}: {cause}")
 
     def column(self, name: str) -> pa.Array:
         """As integers if that changes no cell, so that 007 stays 007; else as it was written."""
-        cells = self._text(name, self._rows)
-        plain = pc.all(pc.match_substring_regex(cells, r"^(0|-?[1-9]\d{0,17})$")).as_py()
-        return cells.cast(pa.int64()) if plain else cells
+        text = self._text([name])
+        plain = pc.all(pc.match_substring_regex(text, r"^(0|-?[1-9]\d{0,17})$")).as_py()
+        return text.cast(pa.int64()) if plain else text
 
     def points(self, names: list[str]) -> NDArray[Any]:
-        if self.kinds[names[0]] is Kind.VECTOR:
-            return self._vectors(names[0])
-        points = np.empty((len(self._rows), len(names)))
-        for j, name in enumerate(names):
-            points[:, j] = self._numbers(self._text(name, self._rows), name, per_row=1)
+        is_vector = self.kinds[names[0]] is Kind.VECTOR
+        has_units = any(self.kinds[name] is Kind.QUANTITY for name in names)
+        first = self._text(names, self._rows[:1])
+        decimal = self._options.decimal or (
+            cells.vector_mark(first[0].as_py()) if is_vector else self._decimal(names)
+        )
+        width = vectors.width_of(first, decimal) if is_vector else len(names)
+        points = np.empty((len(self._rows), width))
+        for block in vectors.blocks(len(points), width):
+            text = self._text(names, self._rows[block])
+            try:
+                if is_vector:
+                    points[block] = vectors.matrix(text, width, decimal)
+                else:
+                    text = cells.without_units(text) if has_units else text
+                    points[block] = cells.numbers(text, decimal).reshape(-1, width)
+            except cells.BadCell as error:
+                row, column = divmod(error.row, len(names))
+                self._refuse(block.start + row, names[column], error)
         return points
 
-    def _vectors(self, name: str) -> NDArray[np.float64]:
-        words = numbers.split_vectors(self._text(name, self._rows), self._decimal)
-        lengths = pc.list_value_length(words).to_numpy()
-        width = int(np.bincount(lengths).argmax())
-        if len(odd := np.flatnonzero(lengths != width)):
-            found = len(list(filter(None, words[odd[0]].as_py())))
-            self._refuse(odd[0], name, f"the vector has {found} values, and the others {width}")
-        return self._numbers(words.flatten(), name, per_row=width).reshape(-1, width)
-
-    def _numbers(self, cells: pa.Array, name: str, per_row: int) -> NDArray[np.float64]:
-        values = numbers.values(cells, self._decimal).to_numpy(zero_copy_only=False)
-        if len(bad := np.flatnonzero(~np.isfinite(values))):
-            self._refuse(bad[0] // per_row, name, _why_not_a_number(cells[bad[0]].as_py()))
-        return values
-
-
-def _why_not_a_number(cell: str) -> str:
-    if cell == "...":
-        return "the vector was cut short with '...' when it was saved; save it as Parquet or .npy"
-    return f"{cell[:40]!r} is not a finite number" if cell else "the cell is empty"
-
-
-def _lines_left_out(count: int) -> tuple[str, ...]:
-    return (f"{count} line{'s' * (count > 1)} of titles, comments or totals",) if count else ()
+    def _decimal(self, names: list[str]) -> str:
+        """The first block of rows that tells decides."""
+        # Those who need the comma for decimals separate with semicolons, and may group by points.
+        semicolons, unclear = self._options.separator == ";", None
+        for block in vectors.blocks(len(self._rows), 64 * len(names)):
+            text = cells.without_units(self._text(names, self._rows[block]))
+            if mark := cells.decimal_mark(text):
+                return mark
+            if semicolons and cells.first_marked(text, ","):
+                return "comma"
+            unclear = unclear or cells.first_marked(text, "." if semicolons else ",")
+        if unclear:
+            raise InputError(
+                f"in {unclear!r} the {'point' if semicolons else 'comma'} may mark decimals or "
+                "thousands; say which is the decimal mark with --decimal comma or --decimal point"
+            )
+        return "point"
