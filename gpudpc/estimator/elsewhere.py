@@ -56,10 +56,11 @@ class RowsElsewhere(Rows):
 def file_kinds() -> list[Any]:
     """The rows that are a place in files and nothing more, so that a model file can name them."""
     from gpudpc.files.arrow import ParquetRows
+    from gpudpc.files.chunked import ChunkedRows
     from gpudpc.files.lazy import MappedRows, ShardedRows
     from gpudpc.pairs.mapped import MappedArray
 
-    return [MappedArray, MappedRows, ParquetRows, ShardedRows]
+    return [ChunkedRows, MappedArray, MappedRows, ParquetRows, ShardedRows]
 
 
 def in_files(rows: Any) -> bool:

@@ -134,7 +134,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         `neighbors` is a graph that you already have: a matrix of row numbers, the (distances,
         indices) pair of FAISS or scikit-learn, or a sparse matrix.
         """
-        X = feature_columns(X)
+        X = feature_columns(X, distances=self.metric == "precomputed")
         found = fitting.fit(X, self.get_params(deep=False), neighbors)
         self._check_features(X, found.training.features, reset=True)
         self.backend_, self.recall_, self.timings_ = found.backend, found.recall, found.timings
@@ -297,7 +297,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     def _nearest(self, X: Any) -> tuple[Any, Floats]:
         check_is_fitted(self)
         if isinstance(self._training.data, Rows):
-            X = feature_columns(X)
+            X = feature_columns(X, expect=getattr(self, "feature_names_in_", None))
             rows = as_rows(X, least=1)
             self._check_features(X, rows.shape[1], reset=False)
             X = rows

@@ -24,6 +24,7 @@ import zarr
 from pyarrow import feather
 from safetensors.numpy import save_file
 
+from gpudpc import DensityPeaks, load
 from gpudpc.errors import InputError
 from gpudpc.files import in_memory, lazy, read
 
@@ -190,6 +191,14 @@ def test_lazy_rows_pickle_as_paths_and_give_any_rows(tmp_path, monkeypatch, name
     scattered = np.random.default_rng(1).integers(len(points), size=90)
     for index in (scattered, slice(140, 163), slice(5, 5)):
         np.testing.assert_array_equal(rows.take(index), points[index])
+
+
+@pytest.mark.parametrize("name", ["chunked.hdf5", "array.zarr", "plain.fbin", "texts.parquet"])
+def test_a_model_finds_its_rows_in_their_file(tmp_path, name):
+    WRITERS[name](tmp_path / name, X)
+    model = DensityPeaks(3).fit(read(tmp_path / name).points)
+    model.save(tmp_path / "model.npz", rows=False)
+    np.testing.assert_array_equal(load(tmp_path / "model.npz").predict(X), model.labels_)
 
 
 def test_files_that_are_no_series_keep_the_order_given(tmp_path):

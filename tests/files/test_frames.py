@@ -148,6 +148,19 @@ def test_predict_takes_the_same_frame(frame):
     np.testing.assert_array_equal(model.predict(data), model.labels_)
 
 
+def test_predict_keeps_the_columns_of_the_fit():
+    data = pd.DataFrame({"No": np.arange(1001, 1031), "a": X[:, 0], "b": np.r_[:29, 40]})
+    model = fit(data)
+    assert list(model.feature_names_in_) == ["a", "b"]
+    for count in (3, 20):  # too few to show that No counts; so few that b counts too
+        np.testing.assert_array_equal(model.predict(data[:count]), model.labels_[:count])
+
+
+def test_a_frame_of_distances_keeps_every_column():
+    distances = pd.DataFrame(abs(np.arange(12) - np.arange(12)[:, None])).add_prefix("id_")
+    assert len(DensityPeaks(2, metric="precomputed").fit(distances).labels_) == 12
+
+
 @pytest.mark.parametrize(
     "column",
     [

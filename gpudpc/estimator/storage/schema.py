@@ -46,6 +46,9 @@ KINDS = {
     "parquet file": _kind(
         "files.arrow:ParquetRows", "path columns width", row_groups="bounds", dtype="element"
     ),
+    "chunked array": _kind(
+        "files.chunked:ChunkedRows", "path name", shape="stored_shape", dtype="stored_dtype"
+    ),
     "shards": _kind("files.lazy:ShardedRows", "shards"),
     "duplicates": _kind("data.duplicates:Duplicates", "distinct inverse weights"),
     "classic method": _kind(
@@ -76,7 +79,7 @@ FACTS = {
 
 _KIND_OF_CLASS = {kind.cls: name for name, kind in KINDS.items()}
 # Rows of these kinds are stored as their place only within "external rows".
-_LOCATIONS = {"memory map", "binary file", "parquet file", "shards"}
+_LOCATIONS = {"memory map", "binary file", "parquet file", "chunked array", "shards"}
 
 
 def to_records(value: Any, external: bool = False) -> Any:
