@@ -1,18 +1,15 @@
-"""A result folder, which holds the whole of one run's results or none of them."""
+"""A result folder, which holds the whole of a run's results or none of them."""
 
 import json
 import os
-import shutil
-import signal
-import tempfile
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gpudpc.errors import InputError
+from gpudpc.files.drafts import draft_inside, remove_abandoned, uninterrupted
 
-# Lists what a run wrote, so that the next one removes exactly that and none of the user's files.
+# Lists what each run wrote, so that the next of its kind removes exactly that.
 MANIFEST = "gpudpc.json"
 
 
@@ -22,19 +19,22 @@ def result_folder(
 ) -> Iterator[Path]:
     """Yield an empty folder to write to. Its files move into `folder` if the block succeeds.
 
-    Enter it before the long work: it refuses a folder that cannot be written, one that holds
-    earlier results or a file named in `writes` (unless `force`), and any loss of `inputs`.
+    `writes` names every file that the command can write. Enter it before the long work: it refuses
+    a folder that cannot be written, any loss of `inputs` or of another command's results, and,
+    unless `force`, a folder that holds one of these files.
     """
-    inputs = list(inputs)
-    _check_replaceable(_in_the_way(folder, writes), inputs, force)
+    writes, inputs = set(writes), list(inputs)
+    remove_abandoned(folder)
+    _replaceable(folder, writes, inputs, force)
     created = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
-        with _draft_inside(folder) as draft:
+        with draft_inside(folder) as draft:
             yield draft
             names = sorted(path.name for path in draft.iterdir())
-            (draft / MANIFEST).write_text(json.dumps({"files": names}, indent=1), "utf-8")
-            earlier = _in_the_way(folder, names)
-            _check_replaceable(earlier, inputs, force)
+            writes.update(names)
+            earlier = _replaceable(folder, writes, inputs, force)
+            manifest = {"files": names, "other_runs": _other_runs(folder, writes)}
+            (draft / MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
             _publish(draft, earlier, folder)
     except BaseException:
         with suppress(OSError):
@@ -43,42 +43,37 @@ def result_folder(
         raise
 
 
-@contextmanager
-def _draft_inside(folder: Path) -> Iterator[Path]:
+def _other_runs(folder: Path, writes: set[str]) -> list[list[str]]:
+    """The remaining files of each earlier run that left one which this command never writes."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=folder))
-    except OSError as error:
-        cause = "it is a file" if folder.is_file() else error.strerror
-        raise InputError(f"{folder}: cannot write results there: {cause}") from error
-    try:
-        yield draft
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
-def _in_the_way(folder: Path, writes: Iterable[str]) -> list[Path]:
-    """The last run's files, and any others with the name of a new one. The manifest comes last."""
-    if not folder.is_dir():
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        present = {path.name for path in folder.iterdir()}
+        runs = [present & set(run) for run in (manifest["files"], *manifest.get("other_runs", ()))]
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         return []
-    names = {MANIFEST, *writes}
-    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
-        names.update(json.loads((folder / MANIFEST).read_bytes())["files"])
-    found = (path for path in folder.iterdir() if path.name in names)
-    return sorted(found, key=lambda path: (path.name == MANIFEST, path.name))
+    return [sorted(run) for run in runs if not run <= writes]
 
 
-def _check_replaceable(earlier: list[Path], inputs: list[Path], force: bool) -> None:
+def _replaceable(folder: Path, writes: set[str], inputs: list[Path], force: bool) -> list[Path]:
+    """The files that this run will remove, if it may."""
+    earlier = [folder / name for name in sorted(writes) if os.path.lexists(folder / name)]
     for path in earlier:
         if path.is_dir():
             raise InputError(f"{path}: is a folder, where a result file is to go")
         if path.exists() and any(path.samefile(source) for source in inputs):
             raise InputError(f"{path}: is an input and would be lost; choose another folder")
+    for run in _other_runs(folder, writes):
+        if shared := sorted(writes.intersection(run)):
+            raise InputError(
+                f"{folder}: holds the results of another command ({', '.join(run)}), and this one "
+                f"would replace {', '.join(shared)}; choose another folder"
+            )
     if earlier and not force:
         raise InputError(
-            f"{earlier[0].parent}: already holds {', '.join(path.name for path in earlier)}; "
+            f"{folder}: already holds {', '.join(path.name for path in earlier)}; "
             "choose another folder, or replace them with --force"
         )
+    return earlier
 
 
 def _publish(draft: Path, earlier: list[Path], folder: Path) -> None:
@@ -87,20 +82,8 @@ def _publish(draft: Path, earlier: list[Path], folder: Path) -> None:
     for path in new:
         with path.open("rb+") as written:
             os.fsync(written.fileno())
-    with _uninterrupted():
+    with uninterrupted():
         for path in earlier:
             path.unlink()
         for path in new:
             path.replace(folder / path.name)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield  # Ctrl-C reaches the main thread only
-        return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
