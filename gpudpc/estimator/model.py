@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gpudpc.backends.arrays import Array, Floats, like, to_host
 from gpudpc.errors import InputError
 from gpudpc.estimator import fitting, storage
+from gpudpc.estimator.graph_search import searched_graph
 from gpudpc.estimator.inputs import as_rows, feature_columns
 from gpudpc.estimator.prediction import nearest_training_rows
 from gpudpc.estimator.running import Means
@@ -201,13 +202,26 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         with self._means().open(geometry, pairs=0, light=True) as space:
             return distance_matrix(space, rows, columns)
 
-    def neighbor_graph(self) -> tuple[Floats | None, NDArray[np.int32]] | None:
+    def training_rows(self, rows: Any) -> NDArray[Any]:
+        """These training rows, as they were given, in NumPy."""
+        check_is_fitted(self)
+        self._training.unchanged()
+        return self._training.rows(np.arange(len(self._peaks.rho))[to_host(rows)])
+
+    def neighbor_graph(
+        self, *, search: bool = False
+    ) -> tuple[Floats | None, NDArray[np.int32]] | None:
         """The graph method's (distances, indices): rows × neighbours in NumPy, nearest first.
 
-        A duplicate has the list of the first row that equals it. A classic model gives None.
+        A duplicate has the list of the first row that equals it. A classic model holds no graph:
+        it gives None, or with `search` finds one in its training rows.
         """
         check_is_fitted(self)
-        return self._peaks.neighbor_graph()
+        graph = self._peaks.neighbor_graph()
+        if graph is None and search:
+            with self._space() as space:
+                return searched_graph(space, self.exact)
+        return graph
 
     def save(self, path: str | PathLike[str], *, rows: bool | None = None) -> None:
         """Write the model to one file, whole or not at all.
