@@ -1,5 +1,6 @@
 """Names for arrays: those on a backend's device, and the bookkeeping that stays on the host."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -21,14 +22,19 @@ Bools = NDArray[np.bool_]
 
 
 def to_host(array: Array) -> NDArray[Any]:
-    """The array's values in NumPy, copied only if they lie on another device."""
+    """The array's values in NumPy, copied only if they lie on another device or are bfloat16."""
+    values = _in_numpy(array)
+    # The bfloat16 of JAX and CuPy is an extension that most of NumPy, and its files, refuse.
+    return values.astype(np.float32) if values.dtype.type.__name__ == "bfloat16" else values
+
+
+def _in_numpy(array: Array) -> NDArray[Any]:
     if is_numpy_array(array):
         return np.asarray(array, array.dtype.newbyteorder("="))
     if is_cupy_array(array):
         return array.get()
     if is_torch_array(array):
         tensor = array.detach().cpu()
-        # NumPy has no bfloat16.
         return (tensor.float() if "bfloat16" in str(tensor.dtype) else tensor).numpy()
     if hasattr(array, "__array_namespace__") and not is_jax_array(array):
         default = array.__array_namespace__().__array_namespace_info__().default_device()
@@ -43,6 +49,11 @@ def on_cuda(array: Array) -> bool:
     if is_jax_array(array):
         return all(place.platform == "gpu" for place in array.devices())
     return is_cupy_array(array)
+
+
+def current_device(array: Array) -> AbstractContextManager[Any]:
+    """A block in which the array's device is the current one, as CuPy needs it to be."""
+    return array.device if is_cupy_array(array) else nullcontext()
 
 
 def like(values: NDArray[Any], example: Array) -> Array:

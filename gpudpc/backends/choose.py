@@ -10,6 +10,9 @@ from gpudpc.backends import cuda
 from gpudpc.backends.arrays import Array, on_cuda
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.cpu.library import NumpyLibrary
+from gpudpc.backends.cpu.threads import allowed_threads
+from gpudpc.backends.cuda import startup
+from gpudpc.backends.cuda.startup import Track, untracked
 from gpudpc.backends.library import Library
 from gpudpc.errors import InputError
 
@@ -18,8 +21,8 @@ VARIANTS = ("", "generic", "fused")
 
 # With fewer pairs than this, loading compiled code takes longer than it saves.
 _FUSED_PAIRS = 4000**2
-# With fewer multiplications than this, starting a device takes longer than it saves.
-_DEVICE_WORK = 10**11
+# Pairs × features that one thread of a CPU gets through in a second.
+_CPU_RATE = 10**11
 _TORCH_MISSING = "PyTorch is not installed; run: pip install 'gpudpc[torch]'"
 
 
@@ -29,7 +32,7 @@ class Availability(NamedTuple):
     detail: str
 
 
-def survey() -> list[Availability]:
+def list_backends(track: Track = untracked) -> list[Availability]:
     """Every backend, with what it runs on or why it is missing."""
     cores = (
         f"NumPy {version('numpy')}, Numba {version('numba')}, {NumpyLibrary().threads()} threads"
@@ -38,17 +41,20 @@ def survey() -> list[Availability]:
     has_torch = find_spec("torch") is not None
     return [
         Availability("numpy", True, cores),
-        Availability("cupy", missing is None, missing or cuda.describe()),
+        Availability("cupy", missing is None, missing or cuda.describe(track)),
         Availability(
             "torch", has_torch, f"PyTorch {version('torch')}" if has_torch else _TORCH_MISSING
         ),
     ]
 
 
-def choose(request: str | Backend, pairs: int, features: int, array: Array = None) -> Backend:
+def choose(
+    request: str | Backend, pairs: int, features: int, array: Array = None, track: Track = untracked
+) -> Backend:
     """The backend for a job of this size on `array`, the input if that is one array.
 
     A name may end in ":generic" or ":fused" to fix the primitives, as benchmarks do.
+    `track` shows the progress of compiling.
     """
     if isinstance(request, Backend):
         return request
@@ -63,9 +69,9 @@ def choose(request: str | Backend, pairs: int, features: int, array: Array = Non
     if name == "torch":
         return _torch(array)
     if name == "cupy":
-        if missing := cuda.why_missing():
+        if missing := cuda.why_missing(cuda.device_of(array)):
             raise InputError(f"backend 'cupy' cannot be used: {missing}")
-        return cuda.backend(array, fused=variant != "generic")
+        return cuda.backend(array, variant != "generic", track)
     return _numpy(fused=variant == "fused" or (not variant and pairs >= _FUSED_PAIRS))
 
 
@@ -75,9 +81,11 @@ def _is_other_library(array: Array) -> bool:
 
 
 def _automatic_name(array: Array, work: int) -> str:
-    if (on_cuda(array) or work >= _DEVICE_WORK) and cuda.why_missing() is None:
+    device = cuda.device_of(array)
+    cpu_seconds = work / (_CPU_RATE * allowed_threads())
+    if startup.pays(cpu_seconds, in_use=device is not None) and cuda.why_missing(device) is None:
         return "cupy"
-    return "torch" if on_cuda(array) and is_torch_array(array) else "numpy"
+    return "torch" if device is not None and is_torch_array(array) else "numpy"
 
 
 def _numpy(fused: bool) -> Backend:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import adjusted_rand_score
 
-from gpudpc.backends.choose import choose, survey
+from gpudpc.backends.choose import choose, list_backends
 from gpudpc.benchmark.floor import product_rate
 from gpudpc.benchmark.timing import isolated, peak_memory, resident_memory, timed
 from gpudpc.estimator import DensityPeaks
@@ -52,7 +52,12 @@ class Outcome:
 
 def usable_backends() -> list[str]:
     variants = {"numpy": (":generic", ":fused"), "cupy": (":generic", ":fused"), "torch": ("",)}
-    return [name + variant for name, usable, _ in survey() if usable for variant in variants[name]]
+    return [
+        name + variant
+        for name, usable, _ in list_backends()
+        if usable
+        for variant in variants[name]
+    ]
 
 
 def measure(make: Maker, settings: dict[str, Any], repeats: int = 1) -> Outcome:
@@ -97,6 +102,9 @@ def _measure(make: Maker, settings: dict[str, Any], repeats: int) -> Outcome:
 
     if str(library.device) == "cpu":
         device_bytes, (host_bytes, (seconds, _)) = None, on_host()
+    elif held := getattr(library, "held_memory", None):
+        # CuPy's free memory comes in coarse steps.
+        device_bytes, (host_bytes, (seconds, _)) = peak_memory(on_host, held)
     else:
         free = library.free_memory()
         device_bytes, (host_bytes, (seconds, _)) = peak_memory(

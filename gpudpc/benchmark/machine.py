@@ -9,7 +9,7 @@ from typing import Any
 import psutil
 from threadpoolctl import threadpool_info
 
-from gpudpc.backends.choose import survey
+from gpudpc.backends.choose import list_backends
 from gpudpc.pairs.budget import format_memory
 
 _PACKAGES = ("gpudpc", "numpy", "scipy", "numba", "scikit-learn")
@@ -26,7 +26,7 @@ def describe_machine() -> dict[str, Any]:
         "python": platform.python_version(),
         "blas": ", ".join(sorted(blas)),
         "packages": {name: version(name) for name in _PACKAGES},
-        "backends": {name: detail for name, usable, detail in survey() if usable},
+        "backends": {name: detail for name, usable, detail in list_backends() if usable},
     }
 
 

@@ -11,9 +11,9 @@ def run(args: argparse.Namespace) -> None:
     import platform
     from importlib.metadata import version
 
-    from gpudpc.backends.choose import survey
+    from gpudpc.backends.choose import list_backends
     from gpudpc.cli.terminal import say
 
     say(f"gpudpc {version('gpudpc')}, Python {platform.python_version()}, {platform.platform()}\n")
-    for name, usable, detail in survey():
+    for name, usable, detail in list_backends():
         say(f"{name:<7}{'usable' if usable else 'missing':<9}{detail}")

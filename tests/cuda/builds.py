@@ -1,4 +1,4 @@
-"""Build and "launch" every program for one compute capability, and print the facts as JSON.
+"""Build and "launch" every program for a compute capability and a driver, and print the facts.
 
 It runs in a process of its own, as one that has interpreted Triton cannot compile it. The
 launcher is the real one; only CuPy's `RawModule` is a stand-in, which notes each launch.
@@ -30,6 +30,7 @@ class Function:
         entry = re.search(rf"\.entry {name}\((.*?)\)", ptx, re.DOTALL)[1]
         self.facts = {
             "name": name,
+            "assembler": int(re.search(rb"release (\d+)\.", cubin.read_bytes())[1]),
             "stack": int(re.search(r"STACK:(\d+)", usage)[1]),
             "parameters": [
                 "pointer" if ".ptr" in line else re.search(r"\.param \.(\w+)", line)[1]
@@ -37,7 +38,9 @@ class Function:
             ],
             "threads": int(re.search(r"\.reqntid (\d+)", ptx)[1]),
             "shared": json.loads(cubin.with_suffix(".json").read_text())["shared"],
-            "instructions": sorted(set(re.findall(r"\b(wgmma|mma|cp\.async|atom|red)\.", ptx))),
+            "instructions": sorted(
+                set(re.findall(r"\b(tcgen05|wgmma|mma|cp\.async|atom|red)\.", ptx))
+            ),
             "launches": [],
         }
         functions.append(self)
@@ -66,7 +69,10 @@ def raw_module(*, path):
 
 
 if __name__ == "__main__":
-    sys.modules["cupy"] = SimpleNamespace(RawModule=raw_module, ndarray=type("ndarray", (), {}))
+    runtime = SimpleNamespace(driverGetVersion=lambda: 1000 * int(sys.argv[2]))
+    sys.modules["cupy"] = SimpleNamespace(
+        RawModule=raw_module, cuda=SimpleNamespace(runtime=runtime), ndarray=type("ndarray", (), {})
+    )
     with np.errstate(all="ignore"):
         list(check.results(FusedKernels(NumpyLibrary(), CupyLauncher(int(sys.argv[1]))), FUSED))
     print(json.dumps([function.facts for function in functions]))

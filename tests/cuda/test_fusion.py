@@ -19,7 +19,8 @@ from gpudpc.samples import blobs
 
 
 @pytest.fixture
-def library(monkeypatch):
+def library(monkeypatch, tmp_path):
+    monkeypatch.setenv("CUPY_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(fusion, "_launchers", {})
     library = NumpyLibrary()
     library.device = SimpleNamespace(id=0, compute_capability="90")

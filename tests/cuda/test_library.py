@@ -1,12 +1,12 @@
 """CupyLibrary's uploads, memory and streams, on the emulator."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from gpudpc import DensityPeaks
 from gpudpc.backends.choose import choose
 from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile
 from gpudpc.samples import blobs
@@ -23,26 +23,24 @@ def pool_limited(cupy, spare):
         pool.set_limit(size=0)
 
 
-@pytest.mark.parametrize("users", ["null", "ptds", "own"])
-def test_each_task_waits_for_the_users_stream_and_ends_its_own(emulated, users, monkeypatch):
-    from cupy_backends.cuda.api import runtime
+def test_all_work_is_queued_on_the_users_stream(emulated, monkeypatch):
+    from cupy_backends.cuda.api import driver
 
-    Stream, recorded, log = emulated.cuda.Stream, {}, []
-    stream = getattr(Stream, users, None) or Stream()
-    monkeypatch.setattr(runtime, "eventRecord", recorded.__setitem__)
-    monkeypatch.setattr(runtime, "streamWaitEvent", lambda s, e: log.append((s, recorded[e])))
-    monkeypatch.setattr(runtime, "streamSynchronize", lambda s: log.append((s, "ends")))
+    streams, launch = set(), driver.launchKernel
+    monkeypatch.setattr(driver, "launchKernel", lambda *a: (streams.add(a[8]), launch(*a)))
+    with emulated.cuda.Stream(non_blocking=True) as stream:
+        DensityPeaks(2, method="classic", backend="cupy:generic").fit(blobs(60, 3)[0])
+    assert streams == {stream.ptr}
+
+
+def test_the_host_runs_only_a_little_ahead_of_its_uploads(emulated, monkeypatch):
+    monkeypatch.setattr("gpudpc.backends.cuda.library._UPLOAD_BYTES", 1000)
     library = choose("cupy:generic", 0, 0).library
-
-    def task(_):
-        with library.running():
-            return emulated.cuda.get_current_stream().ptr
-
-    with stream, library.running(), ThreadPoolExecutor(1) as pool:
-        (worker,) = set(pool.map(task, range(2)))
-        assert emulated.cuda.get_current_stream() is stream
-    assert worker != stream.ptr
-    assert log == [(worker, 0 if users == "ptds" else stream.ptr), (worker, "ends")] * 2
+    for blocks, waits in (5, 0), (30, 10):
+        with emulator.counting() as traffic:
+            for _ in range(blocks):
+                library.asarray(np.zeros(400, np.uint8))
+        assert traffic.waits == waits
 
 
 def test_the_input_is_uploaded_in_parts_only_if_it_fits(cupy, monkeypatch):
@@ -82,3 +80,12 @@ def test_generic_primitives_never_wait_for_the_device(emulated):
         kernels.first_foreign(tile, 1.0, numbers, numbers)
     assert traffic.launches
     assert not traffic.over(waits=0, to_host=0)
+
+
+def test_bfloat16_travels_narrow(emulated):
+    X = np.arange(12).reshape(3, 4).astype(pytest.importorskip("ml_dtypes").bfloat16)
+    library = choose("cupy:generic", 0, 0).library
+    with emulator.counting() as traffic:
+        block = library.asarray(library.adopt(X))
+    assert (traffic.to_device, block.dtype) == (X.nbytes, np.float32)
+    assert_array_equal(block.get(), X.astype(np.float32))

@@ -20,6 +20,7 @@ from pathlib import Path
 from unittest import mock
 
 from gpudpc.backends import cuda
+from gpudpc.backends.cuda import startup
 from tests.emulator.traffic import Traffic, counting, totals
 
 __all__ = ["Traffic", "counting", "has_card", "running", "start", "totals", "why_not"]
@@ -84,7 +85,11 @@ def running():
 @cache
 def _install():
     os.environ["TRITON_INTERPRET"] = "1"
-    from tests.emulator import driver, fused, kernels, libraries, runtime
+    from tests.emulator import driver, fused, kernels, libraries, runtime, toolchain
+
+    # So `auto` takes the kernels for compiled, and CuPy's own cache learns nothing false.
+    os.environ["CUPY_CACHE_DIR"] = str(toolchain.folder())
+    startup.note_compiled()
 
     for part in (runtime, driver, libraries, kernels, fused):
         part.install()

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from cupy_backends.cuda.api import driver as api
-from cupy_backends.cuda.api import runtime
 from cupy_backends.cuda.libs import nvrtc
 
 from tests.emulator import exports
@@ -66,4 +65,5 @@ def install():
         "launchKernel": _launch,
     }
     exports.replace(api, functions)
-    exports.replace(nvrtc, {"getVersion": lambda: divmod(runtime.runtimeGetVersion() // 10, 100)})
+    compiler = {"getVersion": lambda: (12, 9), "getSupportedArchs": lambda: (50, 70, 80, 90, 120)}
+    exports.replace(nvrtc, compiler)

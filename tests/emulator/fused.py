@@ -4,13 +4,20 @@ import ctypes
 import itertools
 from functools import partial
 from types import SimpleNamespace
+from typing import NamedTuple
 
 from gpudpc.backends.cuda import launch
 from tests.emulator import driver
 from tests.emulator.runtime import machine, view
 
 _DTYPES = {"i32": "i4", "i64": "i8", "fp32": "f4", "fp64": "f8"}
-_SHARED_BYTES = 96 * 1024  # more than a kernel gets without asking
+
+
+class _Metadata(NamedTuple):
+    shared: int = 96 * 1024  # more than a kernel gets without asking
+    num_warps: int = 8
+    global_scratch_size: int = 0
+    profile_scratch_size: int = 0
 
 
 def _run(variant, grid, block, arguments):
@@ -30,11 +37,12 @@ def _run(variant, grid, block, arguments):
     assert read("*i8") == read("*i8") == 0, "the scratch pointers are missing"
 
 
-def _build(variant, capability):
+def _build(variant, capability, driver_version):
     name, path = variant.program.fn.__name__, f"interpreted-{machine.handle()}.cubin"
     driver.images[path] = lambda _: partial(_run, variant)
-    metadata = SimpleNamespace(shared=_SHARED_BYTES, num_warps=8)
-    return SimpleNamespace(name=name, metadata=metadata, metadata_group={f"{name}.cubin": path})
+    ptx = f".entry {name}({'.param ' * (len(list(launch._leaves(variant.types))) + 2)})"
+    files = {f"{name}.cubin": path}
+    return SimpleNamespace(name=name, metadata=_Metadata(), metadata_group=files, asm={"ptx": ptx})
 
 
 def install():

@@ -20,7 +20,7 @@ _FLAGS = (
 
 def shared_library(source, prelude=False):
     """The path of the compiled source. The prelude gives it CUDA's built-ins."""
-    path = _folder() / f"{_digest(source)}.so"
+    path = folder() / f"{_digest(source)}.so"
     if not path.exists():
         first = ["-include", _precompiled_prelude()] if prelude else []
         # Python has loaded the C libraries already, and linking them is half of a short build.
@@ -29,7 +29,7 @@ def shared_library(source, prelude=False):
 
 
 def _precompiled_prelude():
-    path = _folder() / "prelude.h.gch"
+    path = folder() / "prelude.h.gch"
     if not path.exists():
         _compile(path, "", "-x", "c++-header", INCLUDE / "prelude.h")
     return path.with_suffix("")
@@ -48,15 +48,15 @@ def _compile(target, source, *arguments):
 
 
 @cache
-def _folder():
+def folder():
     """One for each version of the compiler and the headers."""
     headers = sorted([*INCLUDE.rglob("*.*"), *_CUPY_INCLUDE.glob("cupy/*.cuh")])
     compiler = subprocess.run(["g++", "--version"], capture_output=True, text=True).stdout
     version = _digest(compiler, *_FLAGS[:-2], *(header.read_text() for header in headers))
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = home / "gpudpc-emulator" / version
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    path = home / "gpudpc-emulator" / version
+    path.mkdir(parents=True, exist_ok=True)
+    return path
 
 
 def _digest(*texts):

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpudpc.backends.arrays import Array, to_host
+from gpudpc.backends.cpu.library import NumpyLibrary
 from gpudpc.backends.cuda.kernels import FUSED, LIST_ROOMS
+from gpudpc.backends.cuda.startup import Track, untracked
 from gpudpc.backends.generic import Kernels
 from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile
 
@@ -17,11 +19,13 @@ _RADIUS = 8.25  # a twentieth of the values are smaller
 _TOLERANCE = 4e-6
 
 
-def disagreement(kernels: Kernels) -> str | None:
+def disagreement(kernels: Kernels, track: Track = untracked) -> str | None:
     """The first primitive whose result is not the generic one, or None."""
-    exact = results(Kernels(kernels.library), Precision("product", "float64"))
-    for (name, found), (_, expected) in zip(results(kernels, FUSED), exact, strict=True):
-        if not np.allclose(to_host(found), to_host(expected), rtol=_TOLERANCE, atol=0):
+    # On the host, where the generic code needs no compiling.
+    exact = list(results(Kernels(NumpyLibrary()), Precision("product", "float64")))
+    tried = track(results(kernels, FUSED), len(exact), "compiling GPU kernels")
+    for (name, found), (_, expected) in zip(tried, exact, strict=True):
+        if not np.allclose(to_host(found), expected, rtol=_TOLERANCE, atol=0):
             return name
     return None
 

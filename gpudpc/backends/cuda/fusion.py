@@ -4,23 +4,24 @@ import threading
 import warnings
 
 from gpudpc.backends.cuda.launch import CupyLauncher, Launcher
+from gpudpc.backends.cuda.startup import Track, note_compiled, untracked
 from gpudpc.backends.generic import Kernels
 from gpudpc.backends.library import Library
 
-_LEAST_CAPABILITY = 80
+_MIN_CAPABILITY = 80
 _TILE_ROWS = 16_384  # a fused tile is over so soon that a smaller one would wait for Python
 
 _launchers: dict[int, Launcher | None] = {}  # by device; None where the trial failed
 _trying = threading.Lock()
 
 
-def best_kernels(library: Library) -> Kernels:
+def best_kernels(library: Library, track: Track = untracked) -> Kernels:
     """The fused primitives if they work on this library's device, and else the generic ones."""
     device = library.device.id
     with _trying:
         if device not in _launchers:
             try:
-                _launchers[device] = _proven_launcher(library)
+                _launchers[device] = _tested_launcher(library, track)
             except MemoryError:
                 raise  # it says nothing about the programs
             except Exception as error:
@@ -31,6 +32,7 @@ def best_kernels(library: Library) -> Kernels:
                     RuntimeWarning,
                     stacklevel=2,
                 )
+            note_compiled()
     launcher = _launchers[device]
     if launcher is None:
         return Kernels(library)
@@ -40,15 +42,15 @@ def best_kernels(library: Library) -> Kernels:
     return FusedKernels(library, launcher)
 
 
-def _proven_launcher(library: Library) -> Launcher:
+def _tested_launcher(library: Library, track: Track) -> Launcher:
     capability = int(library.device.compute_capability)
-    if capability < _LEAST_CAPABILITY:
+    if capability < _MIN_CAPABILITY:
         raise RuntimeError(f"they need compute capability 8.0, and it has {capability / 10}")
     from gpudpc.backends.cuda.check import disagreement
     from gpudpc.backends.cuda.kernels import FusedKernels
 
     launcher = CupyLauncher(capability)
     with library.running():
-        if primitive := disagreement(FusedKernels(library, launcher)):
+        if primitive := disagreement(FusedKernels(library, launcher), track):
             raise RuntimeError(f"{primitive} disagrees with the generic code")
     return launcher

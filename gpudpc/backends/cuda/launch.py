@@ -3,6 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +11,6 @@ import numpy as np
 _WARPS = 8
 _STAGES = 3
 _HOPPER = 90
-# After a program's own arguments come two pointers to scratch memory, which ours never use.
-_SCRATCH = (None, None)
 _TYPES = {"float16": "fp16", "float32": "fp32", "float64": "fp64", "int32": "i32", "int64": "i64"}
 
 
@@ -42,8 +41,8 @@ class Variant(NamedTuple):
     types: tuple[Any, ...]  # Triton's name for each argument's, or a tuple of names for a tuple
     constants: tuple[tuple[str, int], ...]
 
-    def build(self, capability: int) -> Any:
-        """Triton's compiled kernel. Triton keeps it on disk for later processes."""
+    def build(self, capability: int, driver: int) -> Any:
+        """Triton's kernel for a driver of this major version. Triton keeps it on disk."""
         import triton
         from triton.backends.compiler import GPUTarget
         from triton.compiler import ASTSource
@@ -55,14 +54,40 @@ class Variant(NamedTuple):
         aligned = {
             path: [["tt.divisibility", 16]] for path, name in _leaves(self.types) if name == "*fp16"
         }
-        kernel = triton.compile(
-            ASTSource(self.program, signature, constants, aligned),
-            target=GPUTarget("cuda", capability, 32),
-            options={"num_warps": _WARPS, "num_stages": _STAGES, "enable_fp_fusion": False},
-        )
-        if kernel.metadata.global_scratch_size or kernel.metadata.profile_scratch_size:
-            raise RuntimeError(f"{kernel.name} needs scratch memory")
-        return kernel
+        options = {"num_warps": _WARPS, "num_stages": _STAGES, "enable_fp_fusion": False}
+        with _assembler_for(driver) as more_options:
+            return triton.compile(
+                ASTSource(self.program, signature, constants, aligned),
+                target=GPUTarget("cuda", capability, 32),
+                options=options | more_options,
+            )
+
+
+@contextmanager
+def _assembler_for(driver: int) -> Iterator[dict[str, int]]:
+    """Triton may bundle two assemblers, and a driver refuses the code of a later CUDA's."""
+    from triton.backends.nvidia.compiler import ptx_get_version
+    from triton.knobs import nvidia
+
+    later = getattr(nvidia, "ptxas_blackwell", None)
+    if later is None or int(later.version.partition(".")[0]) <= driver:
+        yield {}
+        return
+    with nvidia.scope():
+        nvidia.ptxas_blackwell = nvidia.ptxas.path
+        # As an option it is part of the cache's key, which Triton makes from the first it used.
+        yield {"ptx_version": ptx_get_version(nvidia.ptxas.version)}
+
+
+def _scratch_pointers(kernel: Any, given: int) -> tuple[None, ...]:
+    """After a program's own parameters, Triton adds a pointer for each kind of scratch memory."""
+    declared = kernel.asm["ptx"].partition(".entry")[2].partition(")")[0].count(".param ")
+    sizes = [
+        size for name, size in kernel.metadata._asdict().items() if name.endswith("scratch_size")
+    ]
+    if any(sizes) or declared != given + len(sizes):
+        raise RuntimeError(f"this Triton gives {kernel.name} parameters of an unknown kind")
+    return (None,) * len(sizes)
 
 
 class Launcher(ABC):
@@ -90,21 +115,21 @@ class CupyLauncher(Launcher):
 
     def __init__(self, capability: int) -> None:
         super().__init__(capability)
-        self._loaded: dict[Variant, tuple[Any, Any]] = {}
+        self._loaded: dict[Variant, tuple[Any, Any, tuple[None, ...]]] = {}
         self._loading = threading.Lock()
 
     def _run(self, variant: Variant, blocks: int, arguments: tuple[Any, ...]) -> None:
         with self._loading:
             if variant not in self._loaded:
-                self._loaded[variant] = self._load(variant)
-        function, needs = self._loaded[variant]
-        function((blocks,), (32 * needs.num_warps,), arguments + _SCRATCH, shared_mem=needs.shared)
+                self._loaded[variant] = self._load(variant, len(arguments))
+        function, needs, scratch = self._loaded[variant]
+        function((blocks,), (32 * needs.num_warps,), arguments + scratch, shared_mem=needs.shared)
 
-    def _load(self, variant: Variant) -> tuple[Any, Any]:
+    def _load(self, variant: Variant, given: int) -> tuple[Any, Any, tuple[None, ...]]:
         import cupy
 
-        kernel = variant.build(self.capability)
+        kernel = variant.build(self.capability, cupy.cuda.runtime.driverGetVersion() // 1000)
         module = cupy.RawModule(path=kernel.metadata_group[f"{kernel.name}.cubin"])
         function = module.get_function(kernel.name)
         function.max_dynamic_shared_size_bytes = kernel.metadata.shared
-        return function, kernel.metadata
+        return function, kernel.metadata, _scratch_pointers(kernel, given)

@@ -1,20 +1,29 @@
 """CuPy as an array library."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import array_api_compat.cupy
 import cupy
 import numpy as np
-from array_api_compat import is_cupy_array, is_torch_array
+from array_api_compat import is_cupy_array, is_numpy_array, is_torch_array
 
 from gpudpc.backends.arrays import Array, on_cuda, to_host
 from gpudpc.backends.cuda.selection import smallest
-from gpudpc.backends.cuda.streams import Streams
 from gpudpc.backends.library import Library
 
-_THREADS = 3  # one computes, while one reads its next blocks and one merges its results
 _UPLOAD_BYTES = 2**26
+_NEGATIVE_ZERO = np.float32(-0.0).view(np.int32)
+
+_used_devices: set[int] = set()  # since the pools were last released
+
+
+def release_pools() -> None:
+    while _used_devices:
+        with suppress(KeyError), cupy.cuda.Device(_used_devices.pop()):  # threads may race here
+            cupy.get_default_memory_pool().free_all_blocks()
+            cupy.get_default_pinned_memory_pool().free_all_blocks()
 
 
 def _shared(array: Array) -> Array:
@@ -23,7 +32,8 @@ def _shared(array: Array) -> Array:
 
 
 def _for_upload(array: Array) -> Array:
-    array = to_host(array)
+    if not (is_numpy_array(array) and array.dtype.name == "bfloat16"):
+        array = to_host(array)
     return array.astype(np.float64) if array.itemsize > 8 else array  # CuPy has no long double
 
 
@@ -32,14 +42,19 @@ class CupyLibrary(Library):
 
     def __init__(self, device: int | None = None) -> None:
         super().__init__("cupy", array_api_compat.cupy, cupy.cuda.Device(device))
-        self._streams = Streams(self.device)
+        self._unmarked_bytes = 0
+        self._mark: Any = None  # an event behind the uploads before those
 
     def asarray(self, array: Array) -> Array:
-        """Host arrays travel in their own dtype through pinned memory, and nothing waits."""
+        """Host arrays travel in their own dtype through pinned memory, as queued work."""
         with self.device:
             if not on_cuda(array):
                 array = _for_upload(array)
-            elif not is_cupy_array(array):
+                self._limit_queue(array.nbytes)
+            elif is_cupy_array(array):
+                if array.device != self.device:
+                    array.device.synchronize()  # each device has streams of its own
+            else:
                 # Its owner would reuse the memory of a dropped block while our stream reads it.
                 view = _shared(array)
                 array = cupy.array(view, order="C")
@@ -50,6 +65,7 @@ class CupyLibrary(Library):
     def adopt(self, array: Array) -> Array:
         """On the device, if that leaves as much free again. If not, blocks stream."""
         if on_cuda(array):
+            self.device.synchronize()  # it may still be in the making, on any library's stream
             return array if is_cupy_array(array) else _shared(array)
         array = _for_upload(array)
         if not array.size or 2 * array.nbytes > self.free_memory():
@@ -72,13 +88,18 @@ class CupyLibrary(Library):
         spare_bits = max(0, free.bit_length() - 4)
         return free >> spare_bits << spare_bits
 
-    def threads(self) -> int:
-        return _THREADS
+    def held_memory(self) -> int:
+        """The bytes that CuPy has taken from this device."""
+        with self.device:
+            return cupy.get_default_memory_pool().total_bytes()
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with super().running(), self.device, self._streams.for_this_thread():
-            yield
+        try:
+            with super().running(), self.device:
+                yield
+        finally:
+            _used_devices.add(self.device.id)
 
     def matmul(self, left: Array, right: Array) -> Array:
         from cupy.cublas import gemm
@@ -89,6 +110,21 @@ class CupyLibrary(Library):
 
     def smallest(self, values: Array, count: int) -> tuple[Array, Array]:
         return smallest(cupy, values, count)
+
+    def _limit_queue(self, size: int) -> None:
+        """A queued upload holds pinned memory, so the host may run only a little ahead."""
+        self._unmarked_bytes += size
+        if self._unmarked_bytes > _UPLOAD_BYTES:
+            if self._mark is not None:
+                self._mark.synchronize()
+            self._mark, self._unmarked_bytes = cupy.cuda.get_current_stream().record(), 0
+
+    def _unsigned_zeros(self, rows: Array) -> Array:
+        if rows.dtype != np.float32:
+            return rows + 0.0
+        # As integers, since CuPy's float32 arithmetic turns subnormal values into 0.
+        bits = self._bits(rows)
+        return cupy.where(bits == _NEGATIVE_ZERO, np.int32(0), bits).view(np.float32)
 
     def _bits(self, rows: Array) -> Array:
         return cupy.ascontiguousarray(rows).view(np.int32)
