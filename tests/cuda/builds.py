@@ -30,7 +30,10 @@ class Function:
         entry = re.search(rf"\.entry {name}\((.*?)\)", ptx, re.DOTALL)[1]
         self.facts = {
             "name": name,
-            "assembler": int(re.search(rb"release (\d+)\.", cubin.read_bytes())[1]),
+            # Before CUDA 13, only some cubins named it.
+            "assembler": max(
+                map(int, re.findall(rb"release (\d+)\.", cubin.read_bytes())), default=12
+            ),
             "stack": int(re.search(r"STACK:(\d+)", usage)[1]),
             "parameters": [
                 "pointer" if ".ptr" in line else re.search(r"\.param \.(\w+)", line)[1]
