@@ -16,6 +16,7 @@ import triton
 
 from gpudpc.backends.cpu.library import NumpyLibrary
 from gpudpc.backends.cuda import check
+from gpudpc.backends.cuda.configuration import Configuration
 from gpudpc.backends.cuda.kernels import FUSED, FusedKernels
 from gpudpc.backends.cuda.launch import CupyLauncher
 
@@ -76,6 +77,8 @@ if __name__ == "__main__":
     sys.modules["cupy"] = SimpleNamespace(
         RawModule=raw_module, cuda=SimpleNamespace(runtime=runtime), ndarray=type("ndarray", (), {})
     )
+    configuration = Configuration(*map(int, sys.argv[3:])) if sys.argv[3:] else None
+    launcher = CupyLauncher(int(sys.argv[1]), configuration)
     with np.errstate(all="ignore"):
-        list(check.results(FusedKernels(NumpyLibrary(), CupyLauncher(int(sys.argv[1]))), FUSED))
+        list(check.results(FusedKernels(NumpyLibrary(), launcher), FUSED))
     print(json.dumps([function.facts for function in functions]))

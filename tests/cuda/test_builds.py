@@ -8,6 +8,8 @@ from importlib.util import find_spec
 
 import pytest
 
+from gpudpc.backends.cuda.configuration import configuration_for
+
 ON_TENSOR_CORES = {"products", "kernel_sums", "nearest", "masked_minimum", "first_foreign"}
 # By compute capability: the KiB of shared memory that a block may have, and the tensor cores' name.
 CARDS = {
@@ -44,7 +46,8 @@ def test_products_use_tensor_cores_and_asynchronous_copies(built):
     assert {program["name"] for program in programs} > ON_TENSOR_CORES
     for program in programs:
         if program["name"] in ON_TENSOR_CORES:
-            wanted = {"cp.async", CARDS[capability][1]}
+            loads_ahead = configuration_for(capability, program["name"]).stages > 1
+            wanted = {CARDS[capability][1], *["cp.async"] * loads_ahead}
             assert wanted <= set(program["instructions"]), program["name"]
 
 

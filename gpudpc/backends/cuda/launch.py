@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_WARPS = 8
-_STAGES = 3
-_HOPPER = 90
+from gpudpc.backends.cuda.configuration import Configuration, configuration_for
+
 _TYPES = {"float16": "fp16", "float32": "fp32", "float64": "fp64", "int32": "i32", "int64": "i64"}
 
 
@@ -40,6 +39,7 @@ class Variant(NamedTuple):
     program: Any
     types: tuple[Any, ...]  # Triton's name for each argument's, or a tuple of names for a tuple
     constants: tuple[tuple[str, int], ...]
+    configuration: Configuration
 
     def build(self, capability: int, driver: int) -> Any:
         """Triton's kernel for a driver of this major version. Triton keeps it on disk."""
@@ -54,7 +54,8 @@ class Variant(NamedTuple):
         aligned = {
             path: [["tt.divisibility", 16]] for path, name in _leaves(self.types) if name == "*fp16"
         }
-        options = {"num_warps": _WARPS, "num_stages": _STAGES, "enable_fp_fusion": False}
+        _, warps, stages = self.configuration
+        options = {"num_warps": warps, "num_stages": stages, "enable_fp_fusion": False}
         with _assembler_for(driver) as more_options:
             return triton.compile(
                 ASTSource(self.program, signature, constants, aligned),
@@ -91,18 +92,18 @@ def _scratch_pointers(kernel: Any, given: int) -> tuple[None, ...]:
 
 
 class Launcher(ABC):
-    """Runs programs on one kind of device."""
+    """Runs programs on one kind of device: as is best there, or all in the given configuration."""
 
     split_rows = 8  # the rows that one block turns into an operand
 
-    def __init__(self, capability: int) -> None:
-        self.capability = capability
-        # Features in a step of the product. Three stages of them must fit in shared memory.
-        self.depth = 64 if capability == _HOPPER else 32
+    def __init__(self, capability: int, configuration: Configuration | None = None) -> None:
+        self.capability, self._configuration = capability, configuration
+        self.depth = (configuration or configuration_for(capability)).depth
 
     def __call__(self, program: Any, blocks: int, *arguments: Any, **constants: int) -> None:
         """Queue a program. Arrays are contiguous; scalars are integers or NumPy floats."""
-        variant = Variant(program, _type_of(arguments), tuple(constants.items()))
+        chosen = self._configuration or configuration_for(self.capability, program.fn.__name__)
+        variant = Variant(program, _type_of(arguments), tuple(constants.items()), chosen)
         if blocks:
             self._run(variant, blocks, tuple(_sized(each) for _, each in _leaves(arguments)))
 
@@ -113,8 +114,8 @@ class Launcher(ABC):
 class CupyLauncher(Launcher):
     """Launches on the current stream. Each device needs a launcher of its own."""
 
-    def __init__(self, capability: int) -> None:
-        super().__init__(capability)
+    def __init__(self, capability: int, configuration: Configuration | None = None) -> None:
+        super().__init__(capability, configuration)
         self._loaded: dict[Variant, tuple[Any, Any, tuple[None, ...]]] = {}
         self._loading = threading.Lock()
 
