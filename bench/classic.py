@@ -67,7 +67,7 @@ def skipping():
         model = DensityPeaks(50, method="classic", progress=False)
         skipped, _ = timed(partial(model.fit, X), repeats=2)
         rho, negligible = model.rho_, density._negligible
-        density._negligible = lambda cells, gaps, *_: np.zeros(gaps.shape, bool)
+        density._negligible = lambda space, cells, gaps, *_: np.zeros(gaps.shape, bool)
         full, _ = timed(partial(model.fit, X))
         density._negligible = negligible
         error = np.max(np.abs(rho - model.rho_) / np.maximum(model.rho_, 1))

@@ -56,3 +56,30 @@ def halo(D, dc, rho, label):
     highest = np.where(crossing, (rho[:, None] + rho) / 2, 0).max(axis=1)
     border = np.array([highest[label == cluster].max() for cluster in range(label.max() + 1)])
     return rho < border[label]
+
+
+def in_rows(weights):
+    """Weights that average less than 1 are relative."""
+    return weights / min(1, weights.mean())
+
+
+def weighted_radius(D, weights, percent=2):
+    w, upper = in_rows(weights), np.triu_indices(len(D))
+    pairs = np.outer(w, w)
+    np.fill_diagonal(pairs, w * np.maximum(w - 1, 0) / 2)
+    order = np.argsort(D[upper])
+    totals = np.cumsum(pairs[upper][order])
+    rank = max(1, math.floor(totals[-1] * percent / 100 + 0.5))
+    return D[upper][order][min(np.sum(totals <= rank - 0.5), len(order) - 1)] or D[D > 0].min()
+
+
+def weighted_density(D, weights, dc, kernel="gaussian", n_neighbors=16):
+    w = in_rows(weights)
+    others = np.where(np.eye(len(D)), np.maximum(w - 1, 0), w)
+    if kernel == "knn":
+        nearest = np.argsort(D)[:, : n_neighbors + 1]
+        filled = np.take_along_axis(others, nearest, 1).cumsum(axis=1).clip(max=n_neighbors)
+        places = np.diff(filled, prepend=0)
+        return filled[:, -1] / (places * np.take_along_axis(D, nearest, 1)).sum(axis=1)
+    terms = dc > D if kernel == "cutoff" else np.exp(-((D / dc) ** 2))
+    return (terms * others).sum(axis=1) * min(1, weights.mean())

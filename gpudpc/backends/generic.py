@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpudpc.backends.arrays import Array, Ints
-from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile
+from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile, Weights
 
 if TYPE_CHECKING:
     from gpudpc.backends.library import Library
@@ -72,18 +72,26 @@ class Kernels:
             return values
         return xp.where(self._column_numbers(values) == tile.own[:, None], math.inf, values)
 
-    def kernel_sums(self, tile: Tile, kernel: DensityKernel, both: bool) -> list[Side]:
-        """(sum of weights, smallest value) for each row and, if `both`, for each column."""
+    def kernel_sums(
+        self, tile: Tile, kernel: DensityKernel, both: bool, weights: Weights | None = None
+    ) -> list[Side]:
+        """(sum of the kernel, smallest value) for each row and, if `both`, for each column."""
         xp = self.xp
         values = self.values(tile)
         if kernel.name == "gaussian":
             ratio = values / -kernel.radius
-            weights = xp.exp(ratio if kernel.squared else -(ratio * ratio))
+            terms = xp.exp(ratio if kernel.squared else -(ratio * ratio))
         else:
-            weights = xp.astype(values < kernel.radius, values.dtype)
-            weights = xp.where(xp.abs(values - kernel.radius) < kernel.margin, math.inf, weights)
-        axes = (1, 0) if both else (1,)
-        return [(xp.sum(weights, axis=axis), xp.min(values, axis=axis)) for axis in axes]
+            terms = xp.astype(values < kernel.radius, values.dtype)
+            terms = xp.where(xp.abs(values - kernel.radius) < kernel.margin, math.inf, terms)
+
+        def sums(axis: int) -> Array:
+            if weights is None:
+                return xp.sum(terms, axis=axis)
+            theirs = xp.astype(weights[axis], terms.dtype, copy=False)
+            return xp.sum(terms * xp.expand_dims(theirs, axis=1 - axis), axis=axis)
+
+        return [(sums(axis), xp.min(values, axis=axis)) for axis in (1, 0)[: 1 + both]]
 
     def nearest(
         self, tile: Tile, count: int, row_bounds: Array, column_bounds: Array | None
@@ -116,8 +124,8 @@ class Kernels:
         foreign = (values <= radius) & (row_labels[:, None] != column_labels[None, :])
         return (xp.min(xp.where(foreign, self._column_numbers(values), values.shape[1]), axis=1),)
 
-    def between(self, tile: Tile, low: float, high: float) -> Side:
-        """(count below `low`, values from `low` to `high`, their places in the flattened tile).
+    def between(self, tile: Tile, low: float, high: float, weights: Weights | None = None) -> Side:
+        """(pairs below `low`, values from `low` to `high`, their places in the flattened tile).
 
         A tile of a block with itself gives each pair once. As the result's size depends on the
         values, this primitive alone waits for the device.
@@ -129,7 +137,12 @@ class Kernels:
         flat = xp.reshape(values, (-1,))
         high = min(high, float(xp.finfo(flat.dtype).max))
         places = xp.nonzero((flat >= low) & (flat <= high))[0]
-        return xp.count_nonzero(flat < low), xp.take(flat, places), places
+        if weights is None:
+            below = xp.astype(xp.count_nonzero(flat < low), xp.float64)
+        else:
+            each_row = xp.sum(xp.where(values < low, weights.columns[None, :], 0.0), axis=1)
+            below = xp.sum(each_row * weights.rows)
+        return below, xp.take(flat, places), places
 
     def label_means(
         self, tile: Tile, root: bool, row_labels: Ints, column_labels: Ints, both: bool

@@ -34,3 +34,11 @@ def put(array: Array, index: slice | Array, values: Array) -> None:
         on_host = to_host(array).copy()
         on_host[to_host(index)] = to_host(values)
         array[...] = array_namespace(array).asarray(on_host, device=device(array))
+
+
+def inverse(order: Array) -> Array:
+    """The permutation that undoes this one."""
+    xp = array_namespace(order)
+    places = xp.empty_like(order)
+    put(places, order, xp.arange(order.shape[0], dtype=order.dtype, device=device(order)))
+    return places

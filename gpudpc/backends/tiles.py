@@ -39,11 +39,18 @@ class Tile:
     own: Array | None = None  # for each row, the column that is the same point and is left out
 
 
+class Weights(NamedTuple):
+    """How many points each row and each column of a tile stands for. All are positive."""
+
+    rows: Array
+    columns: Array
+
+
 @dataclass(frozen=True)
 class DensityKernel:
-    """The weight that a pair adds to rho."""
+    """What a pair adds to rho."""
 
     name: Literal["gaussian", "cutoff"]
     radius: float  # dc, as a tile value
     squared: bool  # whether tile values are squared distances
-    margin: float = 0.0  # cutoff: a value this near the radius weighs infinity, "count again"
+    margin: float = 0.0  # cutoff: a value this near the radius adds infinity, "count again"

@@ -1,123 +1,131 @@
 """The one closest row, exactly: sort each cell, then take a masked minimum over it."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpudpc.backends.arrays import Bools, Floats, Ints, to_host
+from gpudpc.backends.arrays import Array, Floats, Ints, to_host
+from gpudpc.backends.backend import Backend
 from gpudpc.backends.generic import Side
+from gpudpc.backends.indexing import inverse, put, take
 from gpudpc.backends.tiles import Tile
-from gpudpc.pairs import plans
 from gpudpc.pairs.cells import Cells, cell_count, home_cells, partition
+from gpudpc.pairs.fold import Partial, State
 from gpudpc.pairs.geometry import Error
 from gpudpc.pairs.points import Points
-from gpudpc.pairs.rows import positions
-from gpudpc.pairs.separation import row_floors
-from gpudpc.pairs.space import Space, split
-from gpudpc.pairs.sweep import Arrays, Block, Meeting, Reduction, Visit, sweep
+from gpudpc.pairs.ranked import RankedLists, list_numbers
+from gpudpc.pairs.reduction import Reduction, TileContext
+from gpudpc.pairs.separation import MAX_BOUND, row_bounds
+from gpudpc.pairs.space import Space
 
 # How many more cells a row tries in each round. Most rows are done after the first.
 _ROUND_WIDTHS = (1, 3, 12, None)
-# With fewer guests, making cells takes longer than trying every row.
-_GUESTS_FOR_CELLS = 1000
+# With fewer queries, making cells takes longer than trying every row.
+_MIN_QUERIES_FOR_CELLS = 1000
 
 
-def ranked_cells(cells: Cells, rank: Ints | Floats) -> list[Ints]:
-    """Each cell's rows, lowest rank first."""
-    return [span.start + np.argsort(rank[span]) for span in cells.spans]
+def closest(space: Space, cells: Cells, bounds: Array, rank: Array, limits: Array) -> State:
+    """For each query, the value and rank of the closest row ranked below its limit.
 
-
-def closest(
-    space: Space, cells: Cells, floors: Floats, rank: Ints, visitor_rank: Ints
-) -> tuple[Floats, Ints]:
-    """For each visiting row, the value and place of the closest row of lower rank, or (inf, -1).
-
-    Ties go to the lower rank. The space's rows are in the cells' order. `floors`, cells ×
-    visitors, bounds each cell's values from below, and is overwritten.
+    Ties go to the lower rank, and the value is infinite where there is no such row. The space's
+    rows are in the cells' order, and `rank` is a permutation. `bounds`, cells × queries, are lower
+    bounds on each cell's values. All arrays are on the device.
     """
-    best = np.full(len(visitor_rank), np.inf)
-    found = np.full(len(visitor_rank), -1)
-    members = ranked_cells(cells, rank)
-    for cell, rows in enumerate(members):
-        floors[cell, visitor_rank <= (rank[rows[0]] if len(rows) else np.inf)] = np.inf
-    active = np.arange(len(best))
+    backend, xp = space.backend, space.backend.xp
+    lists = RankedLists.of(backend, list_numbers(backend, cells.edges), rank)
+    active = xp.argsort(limits, stable=False)
+    eligible = lists.first_ranks(len(cells))[:, None] < xp.take(limits, active)[None, :]
+    bounds = xp.where(eligible, xp.take(bounds, active, axis=1), math.inf)
+    best, found = _Closest(limits, None).start(backend)
     for width in _ROUND_WIDTHS:
-        ceiling = np.minimum(best[active], _widest(floors, width))
-        ceiling = np.minimum(ceiling, 2e38).astype(np.float32)
-        visits: list[Visit] = []
-        for cell, rows in enumerate(members):
-            chosen = np.flatnonzero(floors[cell] <= ceiling)
-            floors[cell, chosen] = np.inf
-            visitors = active[chosen]
-            for part in split(0, len(rows) if len(chosen) else 0, space.tile_rows):
-                limits = np.searchsorted(rank[rows[part]], visitor_rank[visitors])
-                block = Block(visitors, (limits, best[visitors])).subset(np.flatnonzero(limits))
-                visits += plans.one_way(space, Block(rows[part]), block)
-        for rows, values, others in sweep(space, _Closest(), visits, (best, found)):
-            tied = (values == best[rows]) & (rank[others] < rank[found[rows]])
-            better = (values < best[rows]) | tied
-            best[rows[better]], found[rows[better]] = values[better], others[better]
-        unsettled = floors.min(axis=0) <= np.minimum(best[active], 2e38)
-        active, floors = active[unsettled], floors.compress(unsettled, axis=1)
-        if not len(active):
+        wanted = bounds <= _ceiling(xp, xp.take(best, active), bounds, width)[None, :]
+        tasks = lists.tasks(space, wanted, active, xp.take(limits, active))
+        reduction = _Closest(limits, xp.asarray(best, copy=True))
+        best, found = space.fold(reduction, tasks, (best, found))
+        bounds = xp.where(wanted, math.inf, bounds)
+        ceiling = _ceiling(xp, xp.take(best, active), bounds, None)
+        (unsettled,) = xp.nonzero(xp.min(bounds, axis=0) <= ceiling)
+        if not unsettled.shape[0]:
             break
+        active, bounds = xp.take(active, unsettled), xp.take(bounds, unsettled, axis=1)
     return best, found
 
 
 def closest_to_guests(space: Space, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """Each guest's closest row in a space of points, and its distance. Ties go to the lower row."""
-    points = space.geometry
+    """Each query's closest row in a space of points, and its distance. Ties go to the lower row."""
+    points, backend = space.geometry, space.backend
     assert isinstance(points, Points)
-    guests = points.visitors
-    if len(guests) < _GUESTS_FOR_CELLS:
+    queries = points.visitors
+    if len(queries) < _MIN_QUERIES_FOR_CELLS:
         cells = Cells.runs(len(space), 1)
     else:
-        cells = partition(space, cell_count(space, len(guests)), rng)
-    homes = Cells.runs(len(guests), 1)
+        cells = partition(space, cell_count(space, len(queries)), rng)
+    assigned, references = Cells.runs(len(queries), 1), points.rows
     if cells.centres is not None:
-        homes = Cells.around(cells.centres, home_cells(space, cells.centres, guests))
-        guests = guests.select(homes.order)
-    hosts = points.rows if cells.centres is None else points.rows.select(cells.order)
-    floors = row_floors(
-        space.of(replace(points, rows=hosts, guests=None)),
+        assigned = Cells.around(cells.centres, home_cells(space, cells.centres, queries))
+        queries, references = queries.select(assigned.order), references.select(cells.order)
+    bounds = row_bounds(
+        space.of(replace(points, rows=references, guests=None)),
         cells,
-        space.of(replace(points, rows=guests, guests=None)),
-        homes,
+        space.of(replace(points, rows=queries, guests=None)),
+        assigned,
     )
-    together = space.of(replace(points, rows=hosts, guests=guests))
-    values, found = closest(together, cells, floors, cells.order, np.full(len(guests), len(space)))
-    return homes.unsort(cells.order[found]), homes.unsort(points.distance(values))
+    together = space.of(replace(points, rows=references, guests=queries))
+    limits = backend.xp.full(len(queries), len(space), device=backend.device)
+    found = closest(together, cells, bounds, backend.asarray(cells.order), limits)
+    places = inverse(backend.asarray(assigned.order))
+    values, rows = (to_host(take(part, places)) for part in found)
+    return rows, points.distance(values)
 
 
-def _widest(floors: Floats, width: int | None) -> Floats | float:
-    """Each visitor's `width`-th lowest floor."""
-    if width is None or width >= len(floors):
-        return np.inf
-    return floors.min(axis=0) if width == 1 else np.sort(floors.T.copy())[:, width - 1]
+def _ceiling(xp: Array, best: Array, bounds: Array, width: int | None) -> Array:
+    """The highest bound that each query tries: its best value, or its `width`-th lowest bound."""
+    ceiling = xp.astype(xp.clip(best, None, 2 * MAX_BOUND), xp.float32)
+    if width is None or width >= bounds.shape[0]:
+        return ceiling
+    widest = xp.min(bounds, axis=0) if width == 1 else xp.sort(bounds.T, stable=False)[:, width - 1]
+    return xp.minimum(ceiling, widest)
 
 
+@dataclass(frozen=True, eq=False)
 class _Closest(Reduction):
+    """The state is each query's least value so far, and that row's rank."""
+
+    limits: Array
+    known: Array  # the least values before this sweep
+
+    def start(self, backend: Backend) -> State:
+        xp = backend.xp
+        return xp.full_like(self.limits, math.inf, dtype=xp.float64), xp.zeros_like(self.limits)
+
     def accepts(self, error: Error) -> bool:
         return True
 
-    def reduce(self, meeting: Meeting, tile: Tile, mutual: bool) -> list[Side]:
-        limits = meeting.backend.asarray(meeting.rows.data[0])
-        return [meeting.backend.kernels.masked_minimum(tile, limits)]
+    def reduce(self, context: TileContext, tile: Tile, symmetric: bool) -> list[Side]:
+        backend, limits = context.backend, take(self.limits, context.queries.rows)
+        columns = backend.xp.searchsorted(backend.asarray(context.references.data[0]), limits)
+        return [backend.kernels.masked_minimum(tile, columns)]
 
-    def doubtful(self, meeting: Meeting, result: Arrays) -> Bools:
-        least, _, runner_up = result
-        near_tie = runner_up <= least + 2 * meeting.error.at(np.abs(least))
-        return near_tie & self._promising(meeting, least)
+    def doubtful(self, context: TileContext, side: Side) -> Array:
+        xp, error = context.backend.xp, context.error
+        least, _, runner_up = side
+        known = take(self.known, context.queries.rows)
+        near_tie = runner_up <= least + 2 * error.at(xp.abs(least))
+        return near_tie & (least <= known * (1 + 1e-12) + error.at(known))
 
-    def finish(self, meeting: Meeting, result: Arrays) -> tuple[Ints, Floats, Ints]:
-        promising = self._promising(meeting, result[0])
-        rows = positions(meeting.rows.rows)[promising]
-        others = positions(meeting.columns.rows)[result[1][promising]]
-        if not len(rows):
-            return rows, np.empty(0), others
-        return rows, to_host(meeting.geometry.pair_values(meeting.backend, rows, others)), others
+    def collect(self, context: TileContext, side: Side) -> Partial:
+        backend, rows, (references, (ranks,), _) = context.backend, context.queries.rows, context[3]
+        values = context.geometry.pair_values(backend, rows, take(references, side[1]))
+        return rows, values, take(backend.asarray(ranks), side[1])
 
-    @staticmethod
-    def _promising(meeting: Meeting, least: Floats) -> Bools:
-        best = meeting.rows.data[1]
-        return least <= best * (1 + 1e-12) + meeting.error.at(best)
+    def update(self, backend: Backend, state: State, partial: Partial) -> State:
+        rows, *found = partial
+        merged = self.merge(backend, tuple(take(part, rows) for part in state), tuple(found))
+        for part, values in zip(state, merged, strict=True):
+            put(part, rows, values)
+        return state
+
+    def merge(self, backend: Backend, state: State, other: State) -> State:
+        better = (other[0] < state[0]) | ((other[0] == state[0]) & (other[1] < state[1]))
+        return tuple(backend.xp.where(better, *pair) for pair in zip(other, state, strict=True))

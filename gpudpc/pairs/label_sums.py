@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpudpc.backends.arrays import Bools, Floats, Ints
+from gpudpc.backends.arrays import Array, Floats, Ints, to_host
 from gpudpc.backends.generic import Side
 from gpudpc.backends.tiles import Tile
+from gpudpc.pairs.fold import Partial
 from gpudpc.pairs.geometry import Error
-from gpudpc.pairs.plans import diagonal, triangle
-from gpudpc.pairs.points import Points
+from gpudpc.pairs.reduction import TileContext, TileMap
 from gpudpc.pairs.space import Space, split
-from gpudpc.pairs.sweep import Arrays, Meeting, Reduction, sweep
+from gpudpc.pairs.tasks import diagonal, triangle
 
 
 class LabelSums(NamedTuple):
@@ -31,16 +31,13 @@ def label_sums(space: Space, labels: Ints) -> LabelSums:
     sizes = np.sort(counts[counts > 0])
     sorted_labels = np.repeat(np.arange(len(sizes)), sizes)
     blocks, data = _blocks(sizes, space.tile_rows), (sorted_labels,)
-    geometry = space.geometry
-    root = isinstance(geometry, Points) and geometry.metric == "euclidean"
-    visits = diagonal(blocks, data) + triangle(blocks, data=data)
+    reduction = _LabelMeans(space.geometry.squared, space.geometry.tolerance)
+    tasks = diagonal(blocks, data) + triangle(blocks, data=data)
 
     own, nearest = np.zeros(len(labels)), np.full(len(labels), np.inf)
-    # The triangle goes anchor by anchor, so about one sum for each row is ever unfinished.
+    # The triangle goes block by block, so about one sum for each row is ever unfinished.
     unfinished: dict[tuple[int, int], tuple[Floats, int]] = {}
-    for rows, columns, own_sums, means in sweep(
-        space.select(order), _LabelMeans(root, geometry.tolerance), visits
-    ):
+    for rows, columns, own_sums, means in reduction.on_host(space.select(order), tasks):
         own[rows] += own_sums
         cluster, met = sorted_labels[columns.start], columns.stop - columns.start
         if met < sizes[cluster] and cluster != sorted_labels[rows.start]:
@@ -67,29 +64,29 @@ def _blocks(sizes: Ints, most: int) -> list[slice]:
 
 
 @dataclass(frozen=True)
-class _LabelMeans(Reduction):
+class _LabelMeans(TileMap):
     root: bool  # whether a distance is in proportion to a value's root, or to the value
     tolerance: float
 
     def accepts(self, error: Error) -> bool:
         return error.relative < self.tolerance / 2
 
-    def reduce(self, meeting: Meeting, tile: Tile, mutual: bool) -> list[Side]:
-        labels = meeting.rows.data[0], meeting.columns.data[0]
-        return meeting.backend.kernels.label_means(tile, self.root, *labels, mutual)
+    def reduce(self, context: TileContext, tile: Tile, symmetric: bool) -> list[Side]:
+        labels = context.queries.data[0], context.references.data[0]
+        return context.backend.kernels.label_means(tile, self.root, *labels, symmetric)
 
-    def doubtful(self, meeting: Meeting, result: Arrays) -> Bools:
-        own, other, least = (part.astype(np.float64) for part in result)
-        distance, error = meeting.geometry.distance, meeting.error.absolute
+    def doubtful(self, context: TileContext, side: Side) -> Array:
+        xp, error = context.backend.xp, context.error.absolute
+        own, other, least = (xp.astype(part, xp.float64) for part in side)
         # A root magnifies the error of the least value most. A row alone in a tile has none.
-        low = np.where(np.isinf(least), 1.0, least - error).clip(min=0)
-        mean = np.maximum(np.minimum(own, other) * distance(1.0), distance(low))
-        return distance(low + error) - distance(low) > self.tolerance / 2 * mean
+        low = xp.clip(xp.where(xp.isinf(least), 1.0, least - error), 0.0, None)
+        low, high = (xp.sqrt(low), xp.sqrt(low + error)) if self.root else (low, low + error)
+        return high - low > self.tolerance / 2 * xp.maximum(xp.minimum(own, other), low)
 
-    def finish(self, meeting: Meeting, result: Arrays) -> tuple[object, object, Floats, Floats]:
-        unit = meeting.geometry.distance(1.0)
-        own, other = (part.astype(np.float64) * unit for part in result[:2])
-        rows, columns = meeting.rows.data[0], meeting.columns.data[0]
+    def collect(self, context: TileContext, side: Side) -> Partial:
+        unit = context.geometry.distance(1.0)
+        own, other = (to_host(part).astype(np.float64) * unit for part in side[:2])
+        rows, columns = context.queries.data[0], context.references.data[0]
         fellows = columns.searchsorted(rows, "right") - columns.searchsorted(rows)
         own_sums = np.where(fellows > 0, own, 0) * fellows
-        return meeting.rows.rows, meeting.columns.rows, own_sums, other
+        return context.queries.rows, context.references.rows, own_sums, other

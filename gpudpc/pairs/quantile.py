@@ -5,35 +5,33 @@ lies inside. Only a miss, or more ties than memory holds, takes another.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from gpudpc.backends.arrays import Floats, Ints
-from gpudpc.backends.generic import Side
-from gpudpc.backends.tiles import Tile
+from gpudpc.backends.arrays import Array, Floats, to_host
+from gpudpc.backends.indexing import take
 from gpudpc.pairs.geometry import Error
-from gpudpc.pairs.rows import positions, size
 from gpudpc.pairs.space import Space
-from gpudpc.pairs.sweep import Arrays, Meeting, Reduction
+from gpudpc.pairs.tally import Between, Tally
 
-_MOST_PILOT_PAIRS = 16_384
-_PAIRS_A_PILOT_PAIR = 4096  # direct differences are about 500 times as slow as a product
-_MOST_KEPT = 4_000_000
-_BYTES_A_KEPT_PAIR = 128
+_MAX_PILOT_PAIRS = 16_384
+_PAIRS_PER_PILOT_PAIR = 4096  # direct differences are about 500 times as slow as a product
+_MAX_KEPT = 4_000_000
+_BYTES_PER_KEPT_PAIR = 128
 _SIGMAS = 4.5
 # Rounding moves as many pairs in as out, so it hardly shifts the share of a sample.
 _SAMPLED_WIDTH = 2e-3
 
 
 class Population(NamedTuple):
-    """Some pairs of a space."""
+    """Some pairs of a space. A pair weighs the product of its rows' weights, or else 1."""
 
     pairs: int
-    # A reduction's results for every tile that may hold a value from a low to a high one.
-    sweep: Callable[[Reduction, float, float], Iterator[Any]]
+    weight: float  # of them all
+    tally: Callable[[Between], Tally]  # a sweep of every tile that may reach the interval's top
+    weights: Floats | None = None
 
 
 class Bracket(NamedTuple):
@@ -44,136 +42,104 @@ class Bracket(NamedTuple):
     share: float
 
 
-class _Tally(NamedTuple):
-    below: int
-    inside: int
-    ends: Floats  # includes the least and the greatest value inside
-    values: Floats  # an even share of those inside
-    pairs: Ints  # theirs, as row × size of the space + row
-
-
 def smallest_value(
     space: Space,
     population: Population,
-    rank: int,
+    target: float,
     exact: bool,
     rng: np.random.Generator,
     guess: Bracket | None = None,
 ) -> float:
-    """The tile value of the `rank`-th closest pair, from 1; if not `exact`, of one ranked near."""
-    share = rank / population.pairs
-    pilot = _pilot(space, min(_MOST_PILOT_PAIRS, population.pairs // _PAIRS_A_PILOT_PAIR), rng)
-    scale = float(np.quantile(pilot, share)) if len(pilot) else math.inf
+    """The least tile value up to which the pairs weigh more than `target`, or else one near it."""
+    share = target / population.weight
+    count = min(_MAX_PILOT_PAIRS, population.pairs // _PAIRS_PER_PILOT_PAIR)
+    pilot = np.sort(_pilot(space, count, rng, population.weights))
+    scale = float(pilot[int(share * (len(pilot) - 1))]) if len(pilot) else math.inf
     while True:
-        search = _Search(space, population, rank, exact, scale)
-        value = search.run(*guess or _bracket(pilot, share, search.width))
+        search = _Search(space, population, exact, scale)
+        value = search.run(target, *guess or _bracket(pilot, share, search.width))
         # The precision was chosen for values near `scale`.
         if value >= scale / 2 or search.worst.at(value) <= search.width * value:
             return value
         scale = value
 
 
-def count_up_to(population: Population, value: float) -> int:
-    """How many pairs have at most this value, by direct differences."""
-    reduction = _Between(math.nextafter(value, math.inf), -math.inf, 0.0, 0.0, 1)
-    return sum(part.below for part, _ in population.sweep(reduction, 0.0, value))
+def weight_up_to(population: Population, value: float) -> float:
+    """The weight of the pairs that have at most this value, by direct differences."""
+    above = math.nextafter(value, math.inf)
+    return population.tally(Between(above, above, 0.0, 0.0, population.weights)).below
 
 
 class _Search:
-    def __init__(
-        self, space: Space, population: Population, rank: int, exact: bool, scale: float
-    ) -> None:
-        self.space, self.population, self.rank, self.exact = space, population, rank, exact
-        self.scale = scale
+    def __init__(self, space: Space, population: Population, exact: bool, scale: float) -> None:
+        self.space, self.population, self.exact, self.scale = space, population, exact, scale
         self.width = space.geometry.tolerance / 2 if exact else _SAMPLED_WIDTH
-        self.room = max(4096, min(_MOST_KEPT, space.memory // _BYTES_A_KEPT_PAIR))
+        self.room = max(4096, min(_MAX_KEPT, space.memory // _BYTES_PER_KEPT_PAIR))
         self.worst = Error()
 
-    def run(self, low: float, high: float, share: float) -> float:
+    def run(self, target: float, low: float, high: float, share: float) -> float:
         floor, ceiling = -math.inf, math.inf  # the answer is known to lie between these
         expected = share * self.population.pairs
         while True:
             tally = self._tally(low, high, math.ceil(max(expected, 1) / self.room))
-            place = self.rank - tally.below
-            if not 0 < place <= tally.inside:
-                floor, ceiling = (floor, low) if place <= 0 else (high, ceiling)
+            left = target - tally.below
+            if not 0 <= left < tally.inside:
+                floor, ceiling = (floor, low) if left < 0 else (high, ceiling)
+                if floor >= ceiling:
+                    # Only rounding in sums of weights lets two sweeps contradict each other.
+                    target, floor, ceiling = target * (1 - 1e-9), -math.inf, math.inf
                 low, high = floor, ceiling
                 continue
-            whole = len(tally.values) == tally.inside
-            floor, ceiling = float(tally.ends.min()), float(tally.ends.max())
+            whole = tally.values.shape[0] == tally.number
+            floor, ceiling = tally.least, tally.greatest
             narrow = ceiling - floor <= self.width * abs(floor)
+            values, place = self._sorted(tally, left / tally.inside)
             if whole or narrow or not self.exact or ceiling < self.scale / 4:
-                return self._pick(tally, place)
-            low, high, share = _bracket(tally.values, place / tally.inside, self.width)
-            low, high, expected = max(low, floor), min(high, ceiling), share * tally.inside
+                return self._exact_value(tally, values[place])
+            low, high, share = _bracket(to_host(values), place / values.shape[0], self.width)
+            low, high, expected = max(low, floor), min(high, ceiling), share * tally.number
             if share > 0.9:
                 # Runs of ties keep the bracket from closing, so halve it instead.
                 low, high = floor, (floor + ceiling) / 2
 
-    def _tally(self, low: float, high: float, stride: int) -> _Tally:
-        reduction = _Between(low, high, self.scale, self.width / 2, stride)
-        below = inside = kept = 0
-        parts: list[tuple[Floats, Ints]] = []
-        thinning, ends = 1, []
-        for part, error in self.population.sweep(reduction, low, high):
-            self.worst = Error(*map(max, self.worst, error))
-            below, inside = below + part.below, inside + part.inside
-            ends.append(part.ends)
-            parts.append((part.values[::thinning].copy(), part.pairs[::thinning].copy()))
-            kept += len(parts[-1][0])
-            if kept > 2 * self.room:
-                values, pairs = map(np.concatenate, zip(*parts, strict=True))
-                parts, thinning = [(values[::2].copy(), pairs[::2].copy())], 2 * thinning
-                kept = len(parts[0][0])
-        values, pairs = map(np.concatenate, zip(*parts, strict=True))
-        return _Tally(below, inside, np.concatenate(ends), values, pairs)
+    def _tally(self, low: float, high: float, stride: int) -> Tally:
+        precision, weights = (self.scale, self.width / 2), self.population.weights
+        tally = self.population.tally(Between(low, high, *precision, weights, stride, self.room))
+        self.worst = Error(*map(max, self.worst, tally.error))
+        return tally
 
-    def _pick(self, tally: _Tally, place: int) -> float:
-        kth = (place - 1) * len(tally.values) // tally.inside
-        first = np.argmax(tally.values == np.partition(tally.values, kth)[kth])
-        rows, others = np.divmod(tally.pairs[first : first + 1], len(self.space))
+    def _sorted(self, tally: Tally, share: float) -> tuple[Array, int]:
+        """The kept values, ascending, and the place where this share of their weight ends."""
+        backend, xp, count = self.space.backend, self.space.backend.xp, tally.values.shape[0]
+        if self.population.weights is None:
+            return xp.sort(tally.values, stable=False), min(int(share * count), count - 1)
+        order = xp.argsort(tally.values, stable=False)
+        pairs, weights = xp.take(tally.pairs, order), backend.asarray(self.population.weights)
+        each = take(weights, pairs // len(self.space)) * take(weights, pairs % len(self.space))
+        totals = xp.cumulative_sum(each)
+        place = int(xp.count_nonzero(totals <= share * totals[-1]))
+        return xp.take(tally.values, order), min(place, count - 1)
+
+    def _exact_value(self, tally: Tally, value: Array) -> float:
+        """A pair with this tile value, by direct differences."""
+        first = self.space.backend.xp.nonzero(tally.values == value)[0][:1]
+        rows, others = np.divmod(to_host(take(tally.pairs, first)), len(self.space))
         return float(self.space.pair_values(rows, others)[0])
 
 
-def _pilot(space: Space, count: int, rng: np.random.Generator) -> Floats:
-    rows = np.sort(rng.integers(len(space), size=count))
-    return space.pair_values(rows, (rows + rng.integers(1, len(space), size=count)) % len(space))
+def _pilot(space: Space, count: int, rng: np.random.Generator, weights: Floats | None) -> Floats:
+    chances = None if weights is None else weights / weights.sum()
+    rows, others = rng.choice(len(space), (2, count), p=chances)
+    rows.sort()
+    return space.pair_values(rows[rows != others], others[rows != others])
 
 
-def _bracket(sample: Floats, share: float, width: float) -> Bracket:
-    ordered = np.sort(sample).astype(np.float64)
+def _bracket(ordered: Floats, share: float, width: float) -> Bracket:
+    ordered = ordered.astype(np.float64)
     centre = share * len(ordered)
-    slack = _SIGMAS * math.sqrt(centre * (1 - share)) + 5
+    slack = _SIGMAS * math.sqrt(centre * max(1 - share, 0)) + 5
     first, last = math.floor(centre - slack), math.ceil(centre + slack)
     low = ordered[first] - abs(ordered[first]) * width / 4 if first >= 0 else -math.inf
     high = ordered[last] + abs(ordered[last]) * width / 4 if last < len(ordered) else math.inf
     inside = np.count_nonzero((ordered >= low) & (ordered <= high))
     return Bracket(float(low), float(high), inside / len(ordered) if len(ordered) else 1.0)
-
-
-@dataclass(frozen=True)
-class _Between(Reduction):
-    low: float
-    high: float
-    scale: float
-    tolerance: float
-    stride: int
-
-    def accepts(self, error: Error) -> bool:
-        return (
-            error.relative <= self.tolerance / 2 and error.absolute <= self.tolerance * self.scale
-        )
-
-    def reduce(self, meeting: Meeting, tile: Tile, mutual: bool) -> list[Side]:
-        xp = meeting.backend.xp
-        below, values, places = meeting.backend.kernels.between(tile, self.low, self.high)
-        inside = values.shape[0]
-        ends = xp.stack([xp.min(values), xp.max(values)]) if inside else values
-        return [(below, np.asarray(inside), ends, values[:: self.stride], places[:: self.stride])]
-
-    def finish(self, meeting: Meeting, result: Arrays) -> tuple[_Tally, Error]:
-        below, inside, ends, values, places = result
-        rows, columns = np.divmod(places, size(meeting.columns.rows))
-        pairs = positions(meeting.rows.rows)[rows] * len(meeting.geometry)
-        pairs += positions(meeting.columns.rows)[columns]
-        return _Tally(int(below), int(inside), ends, values, pairs), meeting.error

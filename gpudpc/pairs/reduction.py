@@ -5,21 +5,23 @@ its error bound are computed again at the next one, so the accumulator never see
 result. A batch of tasks waits for the device once for its error bounds and once for its doubts.
 """
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from array_api_compat import is_array_api_obj
 
 from gpudpc.backends.arrays import Array, Ints, to_host
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.generic import Side
-from gpudpc.backends.indexing import put
-from gpudpc.backends.tiles import Tile
+from gpudpc.backends.indexing import put, take
+from gpudpc.backends.tiles import Tile, Weights
 from gpudpc.pairs.fold import Fold, Partial
 from gpudpc.pairs.geometry import Anchor, Error, Geometry
 from gpudpc.pairs.rows import size
+from gpudpc.pairs.space import Space
 from gpudpc.pairs.tasks import Block, Task, numbers
 
 T = TypeVar("T")
@@ -36,10 +38,15 @@ class TileContext(NamedTuple):
     references: Block
     error: Error
 
+    def weights(self, weights: Array | None) -> Weights | None:
+        """The tile's share of the space's weights, if it has any."""
+        if weights is None:
+            return None
+        return Weights(take(weights, self.queries.rows), take(weights, self.references.rows))
 
-@dataclass(frozen=True, eq=False)
-class Reduction(Fold):
-    """A fold over tiles: reduce, doubt and collect each one, and then update the state."""
+
+class TileMap(ABC):
+    """What a stage computes from each tile. It must be picklable."""
 
     @abstractmethod
     def accepts(self, error: Error) -> bool:
@@ -57,19 +64,11 @@ class Reduction(Fold):
         """What `update` gets of a settled result. Work that needs no state belongs here."""
         return context.queries.rows, *side
 
-    def batches(
-        self, geometry: Geometry, backend: Backend, tile_rows: int, tasks: Sequence[Task]
-    ) -> list[Sequence[Task]]:
-        """As many tasks as hold a tile's worth of references and results."""
-        if not backend.library.asynchronous:
-            return super().batches(geometry, backend, tile_rows, tasks)
-
-        def held(task: Task) -> int:
-            count = size(task.references.rows)
-            results = sum(size(block.rows) + task.symmetric * count for block in task.queries)
-            return count * geometry.width + results * _VALUES_PER_RESULT
-
-        return list(_groups(tasks, held, tile_rows**2))
+    def on_host(self, space: Space, tasks: Sequence[Task]) -> Iterator[Partial]:
+        """Every tile's result, in order, for a stage whose results are no accumulator."""
+        for results in space.map(self.compute, [[task] for task in tasks]):
+            for result in results:
+                yield tuple(to_host(part) if is_array_api_obj(part) else part for part in result)
 
     def compute(self, geometry: Geometry, backend: Backend, batch: Sequence[Task]) -> list[Partial]:
         anchors = [geometry.anchor(backend, task.references.rows) for task in batch]
@@ -138,6 +137,25 @@ class Reduction(Fold):
         self._settle(geometry, backend, retries)
         for (result, places), retry in zip(doubts, retries, strict=True):
             result.patch(places, retry.side)
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction(TileMap, Fold):
+    """A fold over tiles."""
+
+    def batches(
+        self, geometry: Geometry, backend: Backend, tile_rows: int, tasks: Sequence[Task]
+    ) -> list[Sequence[Task]]:
+        """As many tasks as hold a tile's worth of references and results."""
+        if not backend.library.asynchronous:
+            return super().batches(geometry, backend, tile_rows, tasks)
+
+        def held(task: Task) -> int:
+            count = size(task.references.rows)
+            results = sum(size(block.rows) + task.symmetric * count for block in task.queries)
+            return count * geometry.width + results * _VALUES_PER_RESULT
+
+        return list(_groups(tasks, held, tile_rows**2))
 
 
 @dataclass(eq=False)

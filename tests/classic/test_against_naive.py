@@ -120,8 +120,8 @@ def test_awkward_data_in_other_settings(engine, case, metric, kernel):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
 def test_rho_from_the_sweep_for_dc(monkeypatch, metric, dtype):
     backend = ENGINES["numpy-fused"](64)
-    monkeypatch.setattr(quantile, "_PAIRS_A_PILOT_PAIR", 1)
-    monkeypatch.delattr(decision, "survey")
+    monkeypatch.setattr(quantile, "_PAIRS_PER_PILOT_PAIR", 1)
+    monkeypatch.delattr(decision, "sweep_density")
     check(cloud(d=512).astype(dtype), backend, metric, percent=30)
 
 

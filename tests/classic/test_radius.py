@@ -20,7 +20,7 @@ def test_a_sampled_dc_holds_its_share_of_pairs(percent):
 @pytest.mark.parametrize("percent", [0.01, 2, 49.9, 50.2, 100])
 @pytest.mark.parametrize("tied", [False, True])
 def test_dc_is_exact_when_its_candidates_overflow_memory(monkeypatch, percent, tied):
-    monkeypatch.setattr(quantile, "_MOST_KEPT", 1)
+    monkeypatch.setattr(quantile, "_MAX_KEPT", 1)
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(500, 13)).astype(float) if tied else rng.normal(size=(500, 3))
     dc = DensityPeaks(1, percent=percent).fit(X).dc_
@@ -30,7 +30,9 @@ def test_dc_is_exact_when_its_candidates_overflow_memory(monkeypatch, percent, t
 @pytest.mark.parametrize("factor", [1e-3, 1e3])
 def test_dc_is_exact_when_the_pilot_misleads(monkeypatch, factor):
     pilot = quantile._pilot
-    monkeypatch.setattr(quantile, "_pilot", lambda space, _, rng: factor * pilot(space, 5000, rng))
+    monkeypatch.setattr(
+        quantile, "_pilot", lambda space, _, *rest: factor * pilot(space, 5000, *rest)
+    )
     X = np.random.default_rng(0).normal(size=(400, 3))
     assert DensityPeaks(1, percent=2).fit(X).dc_ == pytest.approx(naive.radius(naive.distances(X)))
 

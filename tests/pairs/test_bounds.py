@@ -6,7 +6,7 @@ import pytest
 from gpudpc.backends.arrays import to_host
 from gpudpc.backends.choose import choose
 from gpudpc.pairs.cells import partition
-from gpudpc.pairs.separation import cell_gaps, row_floors
+from gpudpc.pairs.separation import cell_gaps, row_bounds
 from gpudpc.samples import blobs
 from tests.pairs.spaces import space_of
 
@@ -39,15 +39,15 @@ def test_tiles_keep_within_their_error_bound(engine, kind, d):
 
 @pytest.mark.parametrize("d", [2, 50])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
-def test_no_pair_is_below_its_floor(metric, d):
+def test_no_pair_is_below_its_bound(metric, d):
     X, _ = blobs(400, d, clusters=6)
     with space_of(X + 3, choose("numpy", 0, 0), metric) as space:
         cells = partition(space, 12, np.random.default_rng(0))
         space = space.select(cells.order)
         exact, gaps = exact_values(space), cell_gaps(space, cells)
-        floors = row_floors(space, cells, space, cells)
+        bounds = row_bounds(space, cells, space, cells)
     for cell, span in enumerate(cells.spans):
         least = exact[span].min(axis=0, initial=np.inf)
-        assert np.all(floors[cell] <= least)
+        assert np.all(bounds[cell] <= least)
         assert np.all(np.repeat(gaps[cell], cells.sizes) <= least)
     assert np.mean(gaps > 0) > 0.5

@@ -8,7 +8,7 @@ import pytest
 
 from gpudpc import DensityPeaks
 from gpudpc.errors import InputError
-from gpudpc.pairs import checkpoint, sweep
+from gpudpc.pairs import checkpoint, reduction, sweep
 from gpudpc.samples import blobs
 
 X = blobs(1200, 8, clusters=6, spread=2)[0]
@@ -36,15 +36,19 @@ class Tasks:
 
     def __init__(self, monkeypatch):
         self.count, self.stop = 0, None
-        visit = sweep._visit
+        compute, visit = reduction.TileMap.compute, sweep._visit
 
-        def counted(*given):
-            self.count += 1
-            if self.count == self.stop:
-                raise KeyboardInterrupt
-            return visit(*given)
+        def counted(function):
+            def run(*given):
+                self.count += 1
+                if self.count == self.stop:
+                    raise KeyboardInterrupt
+                return function(*given)
 
-        monkeypatch.setattr(sweep, "_visit", counted)
+            return run
+
+        monkeypatch.setattr(sweep, "_visit", counted(visit))
+        monkeypatch.setattr(reduction.TileMap, "compute", counted(compute))
 
     def of(self, model, stop=None):
         self.count, self.stop = 0, stop

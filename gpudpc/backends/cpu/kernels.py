@@ -11,7 +11,7 @@ from gpudpc.backends.cpu import nearest, operands, reductions
 from gpudpc.backends.cpu.label_means import label_means
 from gpudpc.backends.generic import Kernels, Side
 from gpudpc.backends.library import Library
-from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile
+from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile, Weights
 
 # The compiled top-k is quadratic in the length of its lists.
 _LONGEST_LIST = 128
@@ -26,6 +26,10 @@ def _floats(raw: Array) -> Array:
     floats = floats.view()
     floats.flags.writeable = False
     return floats
+
+
+def _plain(weights: Weights | None, dtype: Any) -> tuple[Array, ...] | None:
+    return None if weights is None else tuple(side.astype(dtype) for side in weights)
 
 
 class FusedKernels(Kernels):
@@ -65,10 +69,13 @@ class FusedKernels(Kernels):
             values[np.arange(len(values)), tile.own] = np.inf
         return values
 
-    def kernel_sums(self, tile: Tile, kernel: DensityKernel, both: bool) -> list[Side]:
-        gaussian = kernel.name == "gaussian"
+    def kernel_sums(
+        self, tile: Tile, kernel: DensityKernel, both: bool, weights: Weights | None = None
+    ) -> list[Side]:
+        values, gaussian = self.values(tile), kernel.name == "gaussian"
+        sizes = kernel.radius, kernel.margin
         sums = reductions.kernel_sums(
-            self.values(tile), gaussian, kernel.squared, kernel.radius, kernel.margin
+            values, gaussian, kernel.squared, *sizes, _plain(weights, values.dtype)
         )
         return [sums[:2], sums[2:]] if both else [sums[:2]]
 
@@ -95,12 +102,14 @@ class FusedKernels(Kernels):
     ) -> Side:
         return (reductions.first_foreign(self.values(tile), radius, row_labels, column_labels),)
 
-    def between(self, tile: Tile, low: float, high: float) -> Side:
+    def between(self, tile: Tile, low: float, high: float, weights: Weights | None = None) -> Side:
         values = self.values(tile)
         places = self._buffer("places", (values.size,), np.int32)
         high = min(high, float(np.finfo(values.dtype).max))
-        below, inside = reductions.between(values, low, high, tile.own is not None, places)
-        return np.int64(below), values.take(places[:inside]), places[:inside].copy()
+        below, inside = reductions.between(
+            values, low, high, tile.own is not None, places, _plain(weights, np.float64)
+        )
+        return np.float64(below), values.take(places[:inside]), places[:inside].copy()
 
     def label_means(
         self, tile: Tile, root: bool, row_labels: Ints, column_labels: Ints, both: bool

@@ -1,14 +1,14 @@
 """Compiled loops that make a tile: its operands, and direct differences."""
 
 import numpy as np
-from numba import njit
 
 from gpudpc.backends.arrays import Array
+from gpudpc.backends.compiled import compiled
 from gpudpc.backends.cpu.scalars import loop
 
 
 # No reordering: the centre must go before anything is rounded.
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def _shift(row: Array, factor: float, centre: Array, out: Array) -> None:
     for feature in range(len(row)):
         out[feature] = row[feature] * factor - centre[feature]
@@ -23,7 +23,7 @@ def _squared_length(row: Array, factor: float) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def product_rows(raw: Array, scale: float, unit_length: bool, centre: Array, out: Array) -> bool:
     """Fill `out` with each centred row, its squared length and 1. False if a row is too tiny."""
     features = raw.shape[1]
@@ -41,7 +41,7 @@ def product_rows(raw: Array, scale: float, unit_length: bool, centre: Array, out
     return True
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def pair_values(
     first: Array, second: Array, scale: float, squared: bool, gaps: Array, out: Array
 ) -> None:
@@ -61,7 +61,7 @@ def _absolute_length(row: Array) -> float:
 
 
 # No reordering or fused multiply-add, so that equal distances come out equal.
-@njit(cache=True, nogil=True)
+@compiled
 def differences(rows: Array, by_feature: Array, squares: bool, out: Array) -> None:
     """Fill `out` with summed differences; `by_feature` is the column operand, transposed."""
     out[:] = 0

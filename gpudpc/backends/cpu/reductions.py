@@ -28,9 +28,14 @@ def flagged(flags: Array, out: Array) -> int:
 
 @loop
 def kernel_sums(
-    values: Array, gaussian: bool, squared: bool, radius: float, margin: float
+    values: Array,
+    gaussian: bool,
+    squared: bool,
+    radius: float,
+    margin: float,
+    weights: tuple[Array, Array] | None,
 ) -> tuple[Array, Array, Array, Array]:
-    """Row sums, row minima, column sums and column minima."""
+    """Row sums, row minima, column sums and column minima. Weights get a version of their own."""
     real = values.dtype.type
     rows, columns = values.shape
     row_sums, row_minima = np.empty(rows, real), np.empty(rows, real)
@@ -38,16 +43,18 @@ def kernel_sums(
     inverse, edge, doubt = real(1 / radius), real(radius), real(margin)
     for i in range(rows):
         row, total, least = values[i], real(0), real(np.inf)
+        mine = real(1) if weights is None else weights[0][i]
+        theirs = row if weights is None else weights[1]
         for j in range(columns):
             value = row[j]
             if gaussian:
                 ratio = value * inverse
-                weight = decay(ratio if squared else ratio * ratio)
+                term = decay(ratio if squared else ratio * ratio)
             else:
-                weight = real(np.inf) if abs(value - edge) < doubt else real(value < edge)
-            total += weight
+                term = real(np.inf) if abs(value - edge) < doubt else real(value < edge)
+            total += term if weights is None else term * theirs[j]
             least = lesser(least, value)
-            column_sums[j] += weight
+            column_sums[j] += term * mine
             column_minima[j] = lesser(column_minima[j], value)
         row_sums[i], row_minima[i] = total, least
     return row_sums, row_minima, column_sums, column_minima
@@ -92,13 +99,18 @@ def first_foreign(values: Array, radius: float, row_labels: Array, column_labels
 
 @loop
 def between(
-    values: Array, low: float, high: float, upper_half: bool, places: Array
-) -> tuple[int, int]:
-    """How many values are below `low`, and how many from there to `high` were put in `places`."""
+    values: Array,
+    low: float,
+    high: float,
+    upper_half: bool,
+    places: Array,
+    weights: tuple[Array, Array] | None,
+) -> tuple[float, int]:
+    """The pairs below `low`, and how many values from there to `high` were put in `places`."""
     rows, columns = values.shape
     start, stop = values.dtype.type(low), values.dtype.type(high)
     flags, hits = new_flags(columns), np.empty(columns, np.int32)
-    below = inside = 0
+    below, inside = 0.0, 0
     for i in range(rows):
         row = values[i]
         if upper_half:
@@ -107,8 +119,19 @@ def between(
         for j in range(columns):
             under = np.int32(under + np.int32(row[j] < start))
             flags[j] = (row[j] >= start) & (row[j] <= stop)
-        below += int(under)
+        if weights is None:
+            below += under
+        elif under:
+            below += weights[0][i] * _weight_below(row, start, weights[1])
         for hit in range(flagged(flags, hits)):
             places[inside] = i * columns + hits[hit]
             inside += 1
     return below, inside
+
+
+@loop
+def _weight_below(row: Array, low: float, weights: Array) -> float:
+    total = 0.0
+    for j in range(len(row)):
+        total += weights[j] * (row[j] < low)
+    return total

@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic, overload
+
+from gpudpc.backends.compiled import compiled
 
 # Every licence to reorder, but infinity keeps its meaning.
 FAST = {"nnan", "nsz", "reassoc", "contract", "arcp"}
 
 
 def loop(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, keep the result on disk, and run without the interpreter's lock."""
-    return njit(cache=True, nogil=True, fastmath=FAST, error_model="numpy")(function)
+    """Compiled on first use, with its arithmetic in any order."""
+    return compiled.__wrapped__(function, fastmath=FAST)
 
 
 def _instruction(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -65,7 +67,7 @@ def _compiled_decay(exponent: Any) -> Any:
     degrees = range(5 if narrow else 10, -1, -1)
     series = tuple(real(math.log(2) ** n / math.factorial(n)) for n in degrees)
 
-    def compiled(exponent: Any) -> Any:
+    def series_of(exponent: Any) -> Any:
         power = -lesser(exponent, limit) * log2_e
         shifted = real(power + rounder)
         fraction = power - (shifted - rounder)
@@ -75,4 +77,4 @@ def _compiled_decay(exponent: Any) -> Any:
         two_to_whole = whole(shifted.view(whole) << digits).view(real)
         return value * two_to_whole if exponent < limit else real(0)
 
-    return compiled
+    return series_of

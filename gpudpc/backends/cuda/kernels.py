@@ -11,7 +11,7 @@ from gpudpc.backends.cuda.launch import Launcher
 from gpudpc.backends.cuda.programs import nearest, operands, reductions, values
 from gpudpc.backends.generic import Kernels, Side
 from gpudpc.backends.library import Library
-from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile
+from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile, Weights
 
 FUSED = Precision("product", "float32")
 LIST_ROOMS = (32, 64)  # longer lists do not fit in the registers
@@ -82,15 +82,19 @@ class FusedKernels(Kernels):
         self._on_blocks(values.products, tile, out)
         return out
 
-    def kernel_sums(self, tile: Tile, kernel: DensityKernel, both: bool) -> list[Side]:
+    def kernel_sums(
+        self, tile: Tile, kernel: DensityKernel, both: bool, weights: Weights | None = None
+    ) -> list[Side]:
         if tile.precision != FUSED:
-            return super().kernel_sums(tile, kernel, both)
+            return super().kernel_sums(tile, kernel, both, weights)
         xp, rows, columns = self.xp, len(tile.rows), len(tile.columns)
         shapes = (2, _blocks(columns), rows), (2, _blocks(rows), columns)
         sides = [tuple(xp.empty(shape, dtype=np.float32)) for shape in shapes]
         sizes = np.float32(kernel.radius), np.float32(kernel.margin)
-        weight = kernel.name == "gaussian", kernel.squared, *sizes
-        self._on_blocks(reductions.kernel_sums, tile, *weight, *sides[0], *sides[1])
+        # Without weights, the program reads nothing from the arrays in their place.
+        pointers = (self._plain(side, np.float32) for side in weights or sides[0])
+        terms = kernel.name == "gaussian", kernel.squared, *sizes, weights is not None, *pointers
+        self._on_blocks(reductions.kernel_sums, tile, *terms, *sides[0], *sides[1])
         return [(xp.sum(sums, axis=0), xp.min(least, axis=0)) for sums, least in sides[: 1 + both]]
 
     def nearest(

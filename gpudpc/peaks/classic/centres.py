@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.backends.arrays import Ints
 from gpudpc.errors import InputError
 from gpudpc.peaks.classic.decision import DecisionGraph
+from gpudpc.peaks.gamma import by_gamma
 from gpudpc.peaks.order import roots
 
 
-def gamma(graph: DecisionGraph) -> Floats:
-    """rho × delta, in a unit that cannot overflow."""
-    return graph.rho * np.ldexp(graph.delta, -np.frexp(graph.delta.max())[1])
-
-
 def candidates(graph: DecisionGraph) -> Ints:
-    """The rows that can be centres: by gamma, then delta, then density. The densest is first."""
-    rows = np.flatnonzero((graph.delta > 0) | (graph.parent < 0))
-    return rows[np.lexsort((-graph.rho[rows], -graph.delta[rows], -gamma(graph)[rows]))]
+    """The rows that can be centres, ascending."""
+    return np.flatnonzero((graph.delta > 0) | (graph.parent < 0))
+
+
+def best_of(graph: DecisionGraph, rows: Ints, count: int) -> Ints:
+    """The first `count` of these rows by gamma. The densest row leads, if it is among them."""
+    return rows[by_gamma(graph.rho[rows], graph.delta[rows], count)]
 
 
 def by_rectangle(graph: DecisionGraph, rho_min: float | None, delta_min: float | None) -> Ints:

@@ -7,42 +7,44 @@ import numpy as np
 from gpudpc.backends.arrays import Ints
 from gpudpc.pairs.space import Space
 from gpudpc.peaks.classic.border import find_borders
-from gpudpc.peaks.classic.centres import assign, candidates, gamma
+from gpudpc.peaks.classic.centres import assign, best_of, candidates
 from gpudpc.peaks.classic.decision import DecisionGraph
+from gpudpc.peaks.gamma import gamma
 from gpudpc.peaks.order import roots
 
 _SIGMAS = 3.0
-_LEAST_STEP = 1.0  # in the logarithm of gamma
-_MOST_PEAKS = 4096
+_MIN_STEP = 1.0  # in the logarithm of gamma
+_MAX_PEAKS = 4096
 
 
 def supported_centres(
     space: Space, graph: DecisionGraph, min_cluster_size: int | None
 ) -> list[Ints]:
     """Sets of centres that the evidence supports, the unaided choice first."""
-    ranked = candidates(graph)
+    rows = candidates(graph)
     if graph.linked_counts is None:
-        sets = _from_decision_graph(space, graph, ranked)
+        sets = _from_decision_graph(space, graph, rows)
     else:
-        sets = [ranked[:count] for count in graph.linked_counts]
+        sets = [best_of(graph, rows, count) for count in graph.linked_counts]
     return [_large_enough(graph, centres, min_cluster_size or 2) for centres in sets]
 
 
-def _from_decision_graph(space: Space, graph: DecisionGraph, ranked: Ints) -> list[Ints]:
-    sets = [_behind_valleys(space, graph, ranked), *_above_steps(graph, ranked)]
-    if max(map(len, sets)) == 1 and len(ranked) ** 2 <= len(graph.rho):
-        sets = [ranked]  # a few large piles of copies, and nothing else
+def _from_decision_graph(space: Space, graph: DecisionGraph, rows: Ints) -> list[Ints]:
+    sets = [_behind_valleys(space, graph, rows), *_above_steps(graph, rows)]
+    if max(map(len, sets)) == 1 and len(rows) ** 2 <= _total_weight(graph):
+        sets = [rows]  # a few rows, each repeated many times
     return sorted(sets, key=len, reverse=True)
 
 
-def _behind_valleys(space: Space, graph: DecisionGraph, ranked: Ints) -> Ints:
+def _behind_valleys(space: Space, graph: DecisionGraph, rows: Ints) -> Ints:
     """The peaks that stand above their borders by more than counting noise."""
-    apart = (graph.delta[ranked] > graph.dc) | (graph.parent[ranked] < 0)
-    centres = np.sort(ranked[apart][:_MOST_PEAKS])
+    apart = (graph.delta[rows] > graph.dc) | (graph.parent[rows] < 0)
+    centres = np.sort(best_of(graph, rows[apart], _MAX_PEAKS))
     labels = assign(graph, centres)
     # In many dimensions a stray row has a large mass too, but all of it lent by other clusters.
     centres = centres[
-        (2 * np.bincount(labels) >= graph.mass[centres]) | (graph.parent[centres] < 0)
+        (2 * np.bincount(labels, graph.weights) >= graph.mass[centres])
+        | (graph.parent[centres] < 0)
     ]
     labels = assign(graph, centres)
     while True:
@@ -59,16 +61,17 @@ def _behind_valleys(space: Space, graph: DecisionGraph, ranked: Ints) -> Ints:
         centres = centres[~merging]
 
 
-def _above_steps(graph: DecisionGraph, ranked: Ints) -> list[Ints]:
+def _above_steps(graph: DecisionGraph, rows: Ints) -> list[Ints]:
     """The rows above each step in sorted gamma that chance would not give."""
     # Past a quarter of the rows, gamma falls steeply only because it is running out.
-    most = max(2, len(graph.rho) // 4)
-    scores = gamma(graph)[ranked[: most + 1]]
+    most = max(2, int(_total_weight(graph)) // 4)
+    scores = np.sort(gamma(graph.rho, graph.delta)[rows])[::-1][: most + 1]
     steps = -np.diff(np.log(np.maximum(scores, max(scores[0] * 1e-6, 1e-300))))
     counts = np.arange(1, len(steps) + 1)
     # Where gamma has no structure, k times its k-th step is at most a unit exponential.
-    clear = (counts > 1) & (steps >= _LEAST_STEP) & (counts * steps > math.log(most) + _SIGMAS)
+    clear = (counts > 1) & (steps >= _MIN_STEP) & (counts * steps > math.log(most) + _SIGMAS)
     # A step in rho alone, as rounded values give, sets nothing apart.
+    ranked = best_of(graph, rows, counts[clear].max(initial=0) + 1)
     delta = graph.delta[ranked]
     return [ranked[:k] for k in counts[clear] if np.median(delta[:k]) > 1.5 * delta[k]]
 
@@ -77,7 +80,7 @@ def _large_enough(graph: DecisionGraph, centres: Ints, least: int) -> Ints:
     """The centres, ascending, less those that must go for every cluster to have `least` rows."""
     centres = np.sort(centres)
     labels = assign(graph, centres)
-    sizes = np.bincount(labels)
+    sizes = np.bincount(labels, graph.weights)
     above = np.where(graph.parent[centres] < 0, -1, labels[graph.parent[centres]])
     kept = np.ones(len(centres), bool)
     while kept.sum() > 1:
@@ -91,3 +94,7 @@ def _large_enough(graph: DecisionGraph, centres: Ints, least: int) -> Ints:
         sizes[above[smallest]] += sizes[smallest]
         above[above == smallest] = above[smallest]
     return centres[kept]
+
+
+def _total_weight(graph: DecisionGraph) -> float:
+    return len(graph.rho) if graph.weights is None else float(graph.weights.sum())

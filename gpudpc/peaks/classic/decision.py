@@ -1,20 +1,25 @@
 """The decision graph: dc, rho, delta and parent, in the paper's order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.backends.arrays import Floats, Ints, to_host
+from gpudpc.backends.bits import pack_bits
+from gpudpc.backends.indexing import inverse
 from gpudpc.data.duplicates import Duplicates
-from gpudpc.pairs.cells import Cells, cell_count, partition
-from gpudpc.pairs.separation import cell_gaps
+from gpudpc.pairs.cells import cell_count, partition
+from gpudpc.pairs.separation import MAX_BOUND, cell_gaps
 from gpudpc.pairs.space import Space
-from gpudpc.peaks.classic.density import KernelName, survey
-from gpudpc.peaks.classic.early import EarlySurvey
-from gpudpc.peaks.classic.radius import MOST_EXACT_ROWS, all_pairs, find_radius
-from gpudpc.peaks.order import density_rank
+from gpudpc.peaks.classic.density import KernelName, KernelSums, sweep_density
+from gpudpc.peaks.classic.early import EarlyDensity
+from gpudpc.peaks.classic.radius import MAX_EXACT_ROWS, all_pairs, find_radius
+from gpudpc.peaks.classic.weights import repeats, weight_unit
+from gpudpc.peaks.order import density_order
 from gpudpc.peaks.parents import nearest_denser_in_cells
+
+_MIN_WEIGHT = 1e-30  # in float32 too, a weight must not be 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,17 +28,19 @@ class DecisionGraph:
     rho: Floats
     delta: Floats
     parent: Ints
-    mass: Floats  # the kernel sums: rho itself, unless that came from neighbours
-    # What the halo needs of the density sweep: its cells, and which of them each row touches.
+    mass: Floats  # the kernel sums, counted in rows, also where rho came from neighbours
+    # What the halo needs of the density sweep: the distinct rows cell by cell, and which cells
+    # each comes within dc of.
     cell_order: Ints
     cell_edges: Ints
     touches: NDArray[np.uint8]  # cells × rows in that order, eight rows to a byte
     linked_counts: Ints | None = None  # those that the neighbour graph supports, if there was one
+    weights: Floats | None = None  # counted in rows, a group's all on its first; None for all 1
 
 
 def decision_graph(
     space: Space,
-    copies: Duplicates,
+    duplicates: Duplicates,
     kernel: KernelName,
     dc: float | None,
     percent: float,
@@ -42,41 +49,39 @@ def decision_graph(
     rho: Floats | None = None,
 ) -> DecisionGraph:
     """The graph under this kernel, or for the given `rho`, with dc serving the halo alone."""
-    stage = space.monitor.stage
+    backend, xp, stage = space.backend, space.backend.xp, space.monitor.stage
+    distinct, unit = duplicates.distinct, weight_unit(duplicates.weights)
+    weights = np.maximum(duplicates.weights / unit, _MIN_WEIGHT)
     with stage("cells"):
-        cells = partition(space, cell_count(space, len(space)), rng)
-        space = space.select(cells.order)
+        rows = space.select(distinct)
+        cells = partition(rows, cell_count(rows, len(rows)), rng)
+        cell_order = distinct[to_host(cells.order)]
+        space = space.select(cell_order)
         gaps = cell_gaps(space, cells)
+    uneven = None if np.all(weights == 1) else weights[to_host(cells.order)]
+    sums = KernelSums(kernel, (), tuple(cells.edges.tolist()), uneven, space.geometry.tolerance)
     early = None
     with stage("dc"):
         if dc is None:
-            pairs = all_pairs(space, cells, gaps)
-            if kernel == "gaussian" and len(space) <= MOST_EXACT_ROWS:
-                early = EarlySurvey(space, cells, gaps, pairs)
-                pairs = early.pairs
-            dc = find_radius(space, pairs, copies, cells.order, percent, exact, rng)
+            pairs = all_pairs(space, cells, gaps, uneven)
+            if (
+                kernel == "gaussian"
+                and len(space) <= MAX_EXACT_ROWS
+                and backend.kernels.cached_tiles
+            ):
+                early = EarlyDensity(space, cells, gaps, sums, pairs)
+            dc = find_radius(space, early.pairs if early else pairs, percent, exact, rng)
     with stage("rho"):
         radius = space.geometry.value(dc)
         found = early.at(radius) if early else None
-        sums, floors = found or survey(space, cells, gaps, kernel, radius)
-        # Rounding must not rank identical rows.
-        mass = cells.unsort(sums)[copies.first]
-        rho = mass if rho is None else rho
-        touches = np.packbits(floors <= np.float32(min(radius * (1 + 1e-6), 2e38)), axis=1)
+        total, bounds = found or sweep_density(space, cells, gaps, replace(sums, radii=(radius,)))
+        total = xp.take(total[0, :], inverse(backend.asarray(cells.order)))
+        mass = (to_host(total) + repeats(weights))[duplicates.inverse]
+        rho = mass * unit if rho is None else rho
+        touches = to_host(pack_bits(bounds <= min(radius * (1 + 1e-6), 2 * MAX_BOUND)))
     with stage("delta"):
-        delta, parent = _parents(space, cells, floors, copies, density_rank(rho))
-    return DecisionGraph(dc, rho, delta, parent, mass, cells.order, cells.edges, touches)
-
-
-def _parents(
-    space: Space, cells: Cells, floors: Floats, copies: Duplicates, rank: Ints
-) -> tuple[Floats, Ints]:
-    """Copies follow the first of their kind; only distinct rows are searched."""
-    first = copies.first
-    is_first = first == np.arange(len(first))
-    kept = np.flatnonzero(is_first[cells.order])
-    if len(kept) < len(first):
-        cells = Cells(copies.inverse[cells.order[kept]], np.searchsorted(kept, cells.edges))
-        space, floors = space.select(kept), floors.take(kept, axis=1)
-    delta, parent = nearest_denser_in_cells(space, cells, floors, rank[copies.distinct])
-    return copies.spread_links(delta, parent)
+        order = density_order(backend.asarray(rho[distinct]))
+        links = duplicates.spread_links(*nearest_denser_in_cells(space, cells, bounds, order))
+    plain = uneven is None and len(distinct) == len(rho)
+    by_row = None if plain else np.bincount(distinct, weights, len(rho)).astype(np.float64)
+    return DecisionGraph(dc, rho, *links, mass, cell_order, cells.edges, touches, weights=by_row)

@@ -5,74 +5,122 @@ reduce, so that sweep also sums the kernel across dc's bracket, and rho needs no
 """
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from gpudpc.backends.arrays import Floats
+from gpudpc.backends.backend import Backend
+from gpudpc.backends.generic import Side
+from gpudpc.backends.tiles import Precision, Tile
 from gpudpc.pairs.cells import Cells
-from gpudpc.pairs.geometry import Geometry
-from gpudpc.pairs.points import Points
+from gpudpc.pairs.fold import Partial, State
+from gpudpc.pairs.geometry import Error, Geometry
 from gpudpc.pairs.quantile import Population
+from gpudpc.pairs.reduction import Reduction, TileContext
 from gpudpc.pairs.space import Space
-from gpudpc.pairs.sweep import Reduction
-from gpudpc.peaks.classic.density import Survey
+from gpudpc.pairs.tally import Between, Tally
+from gpudpc.peaks.classic.density import KernelSums, sweep_density
 
 # One more reduction of a tile costs about as much as this many features, with room to spare.
-_FEATURES_A_RADIUS = 16
+_FEATURES_PER_RADIUS = 16
 
 
-class EarlySurvey:
-    """`pairs` stands in for all pairs in the search for dc, and surveys on its first sweep."""
+class EarlyDensity:
+    """`pairs` stands in for all pairs in the search for dc, and sums on its first sweep."""
 
-    def __init__(self, space: Space, cells: Cells, gaps: Floats, plain: Population) -> None:
-        self._space, self._cells, self._gaps, self._plain = space, cells, gaps, plain
-        self._survey: Survey | None = None
-        self.pairs = Population(plain.pairs, self._sweep)
+    def __init__(
+        self, space: Space, cells: Cells, gaps: Floats, kernel: KernelSums, plain: Population
+    ) -> None:
+        self._space, self._cells, self._gaps = space, cells, gaps
+        self._kernel, self._plain = kernel, plain
+        self._state: State = ()
+        self.pairs = plain._replace(tally=self._tally)
 
-    def at(self, radius: float) -> tuple[Floats, Floats] | None:
-        """The sums and floors, if the radius fell inside the bracket."""
-        survey = self._survey
-        if survey is None or not survey.radii[0] <= radius <= survey.radii[-1]:
+    def at(self, radius: float) -> State | None:
+        """The kernel's state at this radius, if it fell inside the bracket."""
+        radii, (state, self._state) = self._kernel.radii, (self._state, ())
+        if not state or not radii[0] <= radius <= radii[-1]:
             return None
-        return _interpolate(self._space.geometry, survey.radii, survey.sums, radius), survey.floors
+        backend = self._space.backend
+        factors = _interpolation(_rate(self._space.geometry, np.array(radii) / radius))
+        sums = backend.xp.sum(backend.asarray(factors)[:, None] * state[0], axis=0, keepdims=True)
+        return backend.xp.where(sums > 0, sums, 0.0), state[1]
 
-    def _sweep(self, reduction: Reduction, low: float, high: float) -> Iterator[Any]:
-        space = self._space
-        pays = space.backend.kernels.cached_tiles and isinstance(space.geometry, Points)
-        radii = _radii_across(space.geometry, low, high) if pays and not self._survey else None
-        if radii is None:
-            return self._plain.sweep(reduction, low, high)
-        self._survey = Survey(space, self._cells, self._gaps, "gaussian", radii)
-        return self._survey.run(reduction)
+    def _tally(self, between: Between) -> Tally:
+        space, weights = self._space, self._plain.weights
+        total = len(space) if weights is None else weights.sum()
+        radii = _radii_across(space.geometry, total, between.low, between.high)
+        if self._state or not radii:
+            return self._plain.tally(between)
+        self._kernel = replace(self._kernel, radii=radii)
+        both = _SumsAndTally(self._kernel, between)
+        state = sweep_density(space, self._cells, self._gaps, self._kernel, both)
+        self._state = state[:2]
+        return between.finish(space.backend, state[2:])
 
 
-def _radii_across(geometry: Geometry, low: float, high: float) -> Floats | None:
+@dataclass(frozen=True, eq=False)
+class _SumsAndTally(Reduction):
+    """Two reductions of the same tiles. States, sides and partial results are theirs, joined."""
+
+    sums: KernelSums
+    between: Between
+    resumable = False
+
+    def on(self, backend: Backend) -> Self:
+        return replace(self, sums=self.sums.on(backend), between=self.between.on(backend))
+
+    def start(self, backend: Backend) -> State:
+        return self.sums.start(backend) + self.between.start(backend)
+
+    def accepts(self, error: Error) -> bool:
+        return self.sums.accepts(error) and self.between.accepts(error)
+
+    def reduce(self, context: TileContext, tile: Tile, symmetric: bool) -> list[Side]:
+        values = context.backend.kernels.values(tile)
+        tile = Tile(Precision("stored", tile.precision.dtype), values, None, tile.own)
+        first, *others = self.sums.reduce(context, tile, symmetric)
+        return [first + self.between.reduce(context, tile, False)[0], *others]
+
+    def collect(self, context: TileContext, side: Side) -> Partial:
+        tally = self.between.collect(context, side[2:]) if side[2:] else ()
+        return self.sums.collect(context, side[:2]) + tally
+
+    def update(self, backend: Backend, state: State, partial: Partial) -> State:
+        tally = self.between.update(backend, state[2:], partial[4:]) if partial[4:] else state[2:]
+        return self.sums.update(backend, state[:2], partial[:4]) + tally
+
+    def merge(self, backend: Backend, state: State, other: State) -> State:
+        sums = self.sums.merge(backend, state[:2], other[:2])
+        return sums + self.between.merge(backend, state[2:], other[2:])
+
+
+def _radii_across(geometry: Geometry, weight: float, low: float, high: float) -> tuple[float, ...]:
     """Ascending tile values that give rho to an eighth of its tolerance between these two.
 
-    None if a second sweep would cost less.
+    There are none if a second sweep would cost less.
     """
     if not 0 < low < high < 5 * low:
-        return None
+        return ()
     ratio = 1 / float(_rate(geometry, high / low))
-    for count in range(2, geometry.width // _FEATURES_A_RADIUS + 1):
+    for count in range(2, geometry.width // _FEATURES_PER_RADIUS + 1):
         # The bound for Chebyshev points that include both ends, on exp(-x × rate) at the worst x.
         error = 4 * ((ratio - 1) / 4) ** count / math.sqrt(2 * math.pi * count)
-        if len(geometry) * error <= geometry.tolerance / 8:
+        if weight * error <= geometry.tolerance / 8:
             nodes = (1 + np.cos(np.linspace(0, np.pi, count))) / 2
-            return high * (1 + (ratio - 1) * nodes) ** (-1 if geometry.squared else -0.5)
-    return None
+            radii = high * (1 + (ratio - 1) * nodes) ** (-1 if geometry.squared else -0.5)
+            return tuple(radii.tolist())
+    return ()
 
 
-def _interpolate(geometry: Geometry, radii: Floats, sums: Floats, radius: float) -> Floats:
-    """Each row's sum at `radius`, from radii × rows."""
-    rates = _rate(geometry, radii / radius)
+def _interpolation(rates: Floats) -> Floats:
+    """Lagrange's factors that take values at these rates to the value at a rate of 1."""
     others = [np.delete(rates, place) for place in range(len(rates))]
-    weights = [
-        np.prod((1 - rest) / (rate - rest)) for rate, rest in zip(rates, others, strict=True)
-    ]
-    return np.maximum(np.array(weights) @ sums, 0)
+    return np.array(
+        [np.prod((1 - rest) / (rate - rest)) for rate, rest in zip(rates, others, strict=True)]
+    )
 
 
 def _rate(geometry: Geometry, radius: Floats | float) -> Floats:

@@ -44,9 +44,9 @@ class ClassicPeaks(DecisionGraph, Peaks):
         if choice.centers is not None:
             return choice.centers
         if choice.n_clusters is not None:
-            ranked = centres.candidates(self)
-            choice.check_count(len(ranked))
-            return np.sort(ranked[: choice.n_clusters])
+            candidates = centres.candidates(self)
+            choice.check_count(len(candidates))
+            return np.sort(centres.best_of(self, candidates, choice.n_clusters))
         if choice.has_rectangle:
             return centres.by_rectangle(self, choice.rho_min, choice.delta_min)
         with space() as rows, rows.monitor.stage("count"):

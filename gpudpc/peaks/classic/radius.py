@@ -1,103 +1,115 @@
 """dc: the distance that a given share of pairs lies within."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from gpudpc.backends.arrays import Floats, Ints
-from gpudpc.data.duplicates import Duplicates
-from gpudpc.pairs import plans
+from gpudpc.backends.arrays import Floats
+from gpudpc.pairs import tasks
 from gpudpc.pairs.cells import Cells
 from gpudpc.pairs.points import Points
-from gpudpc.pairs.quantile import Bracket, Population, count_up_to, smallest_value
+from gpudpc.pairs.quantile import Bracket, Population, smallest_value, weight_up_to
 from gpudpc.pairs.space import Space, split
-from gpudpc.pairs.sweep import Block, Reduction, sweep
+from gpudpc.pairs.tally import Between, Tally
+from gpudpc.peaks.classic.weights import pair_weight, repeats
 
-MOST_EXACT_ROWS = 20_000
+MAX_EXACT_ROWS = 20_000
 # With this many sampled pairs within dc, an error of 1 part in 100 is five standard deviations.
 _SAMPLED_HITS = 250_000
 
 
 def find_radius(
-    space: Space,
-    population: Population,
-    copies: Duplicates,
-    order: Ints,
-    percent: float,
-    exact: bool,
-    rng: np.random.Generator,
+    space: Space, population: Population, percent: float, exact: bool, rng: np.random.Generator
 ) -> float:
-    """dc from all the pairs of a space whose rows are in `order`. It is 1 if no two rows differ."""
-    rank = _rank(population.pairs, percent)
-    value = 0.0
-    if rank > np.sum(copies.counts * (copies.counts - 1) // 2):
-        value = _value_at(space, population, percent, exact, rng)
-    if value == 0:
-        places = np.flatnonzero(copies.first[order] == order)
-        value = _smallest_positive(space.select(places), rng)
+    """dc from all the pairs of a space of distinct rows. It is 1 if there are none."""
+    weights = population.weights
+    identical = 0.0 if weights is None else float(np.sum(weights * repeats(weights))) / 2
+    rank = max(1, math.floor((population.weight + identical) * percent / 100 + 0.5))
+    # Half a pair below the rank, where no rounding of whole weights can matter.
+    target = min(rank - 0.5 - identical, population.weight)
+    value = _value_at(space, population, target, exact, rng) if target > 0 else 0.0
+    value = value or _smallest_positive(space, rng)
     return float(space.geometry.distance(value)) if value else 1.0
 
 
-def _value_at(
-    space: Space, population: Population, percent: float, exact: bool, rng: np.random.Generator
-) -> float:
-    large = len(space) > MOST_EXACT_ROWS and isinstance(space.geometry, Points)
-    sample = _sample(space, math.ceil(_SAMPLED_HITS * 100 / percent), rng) if large else None
-    guess = None
-    if sample is not None:
+def all_pairs(space: Space, cells: Cells, gaps: Floats, weights: Floats | None) -> Population:
+    blocks, assigned = cells.blocks(space.tile_rows)
 
-        def estimate(percent: float) -> float:
-            return smallest_value(space, sample, _rank(sample.pairs, min(percent, 100)), False, rng)
+    def tally(between: Between) -> Tally:
+        wanted = gaps[np.ix_(assigned, assigned)] <= between.high
+        return _tally(space, tasks.diagonal(blocks) + tasks.triangle(blocks, wanted), between)
+
+    pairs = math.comb(len(space), 2)
+    return Population(pairs, pairs if weights is None else pair_weight(weights), tally, weights)
+
+
+def _tally(space: Space, plan: list[tasks.Task], between: Between) -> Tally:
+    return between.finish(space.backend, space.fold(between, plan))
+
+
+def _value_at(
+    space: Space, population: Population, target: float, exact: bool, rng: np.random.Generator
+) -> float:
+    share = target / population.weight
+    large = len(space) > MAX_EXACT_ROWS and isinstance(space.geometry, Points)
+    found = _sample(space, population.weights, _SAMPLED_HITS / share, rng) if large else None
+    guess = None
+    if found is not None:
+        sample, identical = found
+
+        def estimate(share: float) -> float:
+            target = identical + share * (sample.weight - identical)
+            return smallest_value(space, sample, min(target, sample.weight - 0.5), False, rng)
 
         if not exact:
-            return estimate(percent)
+            return estimate(share)
         # A close bracket leaves few enough pairs inside for one sweep to keep them all.
-        guess = Bracket(estimate(percent * 0.99), estimate(percent * 1.01), percent * 0.02 / 100)
-    return smallest_value(space, population, _rank(population.pairs, percent), True, rng, guess)
+        guess = Bracket(estimate(share * 0.99), estimate(share * 1.01), share * 0.02)
+    return smallest_value(space, population, target, True, rng, guess)
 
 
-def _rank(pairs: int, percent: float) -> int:
-    return max(1, math.floor(pairs * percent / 100 + 0.5))
+def _sample(
+    space: Space, weights: Floats | None, wanted: float, rng: np.random.Generator
+) -> tuple[Population, float] | None:
+    """The pairs inside blocks of shuffled rows, and the weight of those that are one row twice.
 
-
-def all_pairs(space: Space, cells: Cells, gaps: Floats) -> Population:
-    blocks, homes = cells.blocks(space.tile_rows)
-
-    def near_tiles(reduction: Reduction, low: float, high: float) -> Iterator[Any]:
-        wanted = gaps[np.ix_(homes, homes)] <= high
-        return sweep(space, reduction, plans.diagonal(blocks) + plans.triangle(blocks, wanted))
-
-    return Population(math.comb(len(space), 2), near_tiles)
-
-
-def _sample(space: Space, wanted: int, rng: np.random.Generator) -> Population | None:
-    """The pairs inside blocks of shuffled rows, or None if all pairs would cost little more.
-
-    Every row takes part equally. Pairs among a few rows would vary far more than their number says.
+    Every row takes part, a heavy one in several equal parts. Pairs among a few rows would vary far
+    more than their number says. None if all pairs would cost little more.
     """
+    rows = np.arange(len(space))
+    if weights is not None:
+        parts = np.ceil(weights / weights.mean()).astype(np.int64)
+        # Uneven weights, and pairs of a row with itself, each make a sample worth less.
+        wanted *= weights.sum() ** 2 / 2 / pair_weight(weights)
+        rows, weights = np.repeat(rows, parts), weights / parts
+        wanted *= (np.mean(weights[rows] ** 2) / np.mean(weights[rows]) ** 2) ** 2
     if 8 * wanted > math.comb(len(space), 2):
         return None
-    side = min(space.tile_rows, max(space.tile_rows // 4, 2 * wanted // len(space) + 2))
-    parts = split(0, len(space), side)
-    each_round = sum(math.comb(part.stop - part.start, 2) for part in parts)
-    shuffles = [rng.permutation(len(space)) for _ in range(math.ceil(wanted / each_round))]
-    visits = [plans.with_itself(Block(np.sort(rows[part]))) for rows in shuffles for part in parts]
-    return Population(
-        each_round * len(shuffles), lambda reduction, *_: sweep(space, reduction, visits)
-    )
+    side = min(space.tile_rows, max(space.tile_rows // 4, int(2 * wanted) // len(rows) + 2))
+    spans = split(0, len(rows), side)
+    each_round = sum(math.comb(span.stop - span.start, 2) for span in spans)
+    shuffles = [rng.permutation(rows) for _ in range(math.ceil(wanted / each_round))]
+    blocks = [np.sort(shuffled[span]) for shuffled in shuffles for span in spans]
+    pairs = each_round * len(shuffles)
+    total, identical = float(pairs), 0.0
+    if weights is not None:
+        total = sum(pair_weight(weights[block]) for block in blocks)
+        earlier = (np.arange(len(block)) - block.searchsorted(block) for block in blocks)
+        identical = sum(float(n @ weights[b] ** 2) for n, b in zip(earlier, blocks, strict=True))
+    tally = partial(_tally, space, [tasks.with_itself(tasks.Block(block)) for block in blocks])
+    return Population(pairs, total, tally, weights), identical
 
 
-def _smallest_positive(distinct: Space, rng: np.random.Generator) -> float:
-    """The smallest value above 0 between rows that are not identical, or 0 if there is none."""
-    population = all_pairs(distinct, Cells.runs(len(distinct), 1), np.zeros((1, 1)))
+def _smallest_positive(space: Space, rng: np.random.Generator) -> float:
+    """The smallest value above 0, or 0 if there is none."""
+    population = all_pairs(space, Cells.runs(len(space), 1), np.zeros((1, 1)), None)
     if not population.pairs:
         return 0.0
-    if value := smallest_value(distinct, population, 1, True, rng):
+    if value := smallest_value(space, population, 0.5, True, rng):
         return value
     # Different rows can still be at distance 0: parallel ones under cosine, or in a given matrix.
-    zeros = count_up_to(population, distinct.geometry.zero)
+    zeros = weight_up_to(population, space.geometry.zero)
     if zeros == population.pairs:
         return 0.0
-    return smallest_value(distinct, population, zeros + 1, True, rng)
+    return smallest_value(space, population, zeros + 0.5, True, rng)

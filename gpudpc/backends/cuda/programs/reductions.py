@@ -14,6 +14,9 @@ def kernel_sums(
     squared: tl.tensor,
     radius: tl.tensor,
     margin: tl.tensor,
+    weighted: tl.tensor,
+    row_weights: tl.tensor,
+    column_weights: tl.tensor,
     row_sums: tl.tensor,
     row_minima: tl.tensor,
     column_sums: tl.tensor,
@@ -29,11 +32,13 @@ def kernel_sums(
     tl.store(column_minima + column_places, tl.min(values, 0), across < n_columns)
     if gaussian:
         ratio = values * (1 / radius)
-        weights = tl.exp(-tl.where(squared != 0, ratio, ratio * ratio))
+        terms = tl.exp(-tl.where(squared != 0, ratio, ratio * ratio))
     else:
-        weights = tl.where(tl.abs(values - radius) < margin, INF, (values < radius).to(tl.float32))
-    tl.store(row_sums + row_places, tl.sum(weights, 1), down < n_rows)
-    tl.store(column_sums + column_places, tl.sum(weights, 0), across < n_columns)
+        terms = tl.where(tl.abs(values - radius) < margin, INF, (values < radius).to(tl.float32))
+    theirs = tl.load(column_weights + across, across < tl.where(weighted != 0, n_columns, 0), 1.0)
+    tl.store(row_sums + row_places, tl.sum(terms * theirs[None, :], 1), down < n_rows)
+    mine = tl.load(row_weights + down, down < tl.where(weighted != 0, n_rows, 0), 1.0)
+    tl.store(column_sums + column_places, tl.sum(terms * mine[:, None], 0), across < n_columns)
 
 
 @triton.jit
