@@ -53,7 +53,7 @@ KINDS = {
     "duplicates": _kind("data.duplicates:Duplicates", "distinct inverse weights"),
     "classic method": _kind(
         "peaks.classic.method:ClassicPeaks",
-        "dc rho delta parent",
+        "dc rho delta parent weights",
         kernel_sums="mass",
         list_order="cell_order",
         list_edges="cell_edges",

@@ -40,6 +40,8 @@ def upgraded(old: dict[str, Any]) -> dict[str, Any]:
     result = _renamed(old["peaks"])
     if copies := result.values.get("copies"):
         copies.values["weights"] = np.bincount(copies.values["inverse"]).astype(np.float64)
+    if result.kind == "classic method":
+        result.values["weights"] = None
     return {
         "parameters": old["parameters"],
         "facts": {_FACTS.get(name, name[:-1]): value for name, value in old["facts"].items()},
