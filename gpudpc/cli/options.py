@@ -30,7 +30,8 @@ def add_input(parser: argparse.ArgumentParser, *, required: bool = True) -> None
     group.add_argument(
         "--distances",
         choices=("pairs", "matrix"),
-        help="INPUT holds distances: `i j distance` lines, or a square or condensed matrix",
+        help="INPUT holds distances: `i j distance` lines, a square or condensed matrix, "
+        "or a sparse neighbour graph",
     )
     group.add_argument(
         "--header",
@@ -133,7 +134,9 @@ def add_features(parser: argparse.ArgumentParser) -> None:
     """--metric, --scale and --pca."""
     group = parser.add_argument_group("features")
     group.add_argument(
-        "--metric", choices=("euclidean", "cosine", "manhattan"), help="(default: euclidean)"
+        "--metric",
+        choices=("euclidean", "cosine", "manhattan", "hamming"),
+        help="hamming: on booleans, or on bits packed in bytes (default: euclidean)",
     )
     group.add_argument(
         "--scale",

@@ -10,10 +10,13 @@ from sklearn.utils import check_array
 
 from gpudpc.backends.arrays import Array, dtype_name, to_host
 from gpudpc.errors import InputError
+from gpudpc.features import Preparation
+from gpudpc.pairs.bits import BitRows
 from gpudpc.pairs.mapped import MappedArray
 from gpudpc.pairs.matrix import side_of
 from gpudpc.pairs.rows import ArrayRows, Rows
 from gpudpc.pairs.shortlists import MOST_ROWS
+from gpudpc.pairs.sparse_rows import SparseRows, own_csr
 
 _REAL = ("float", "bfloat", "int", "uint", "bool")
 
@@ -30,7 +33,27 @@ def as_rows(X: Any, least: int) -> Rows:
     return rows
 
 
+def prepared(rows: Rows, training: Rows, metric: str, preparation: Preparation | None) -> Rows:
+    """Any rows in the form in which the training rows are compared."""
+    if metric == "hamming":
+        if preparation is not None:
+            raise InputError("scale and pca would turn bits into numbers; leave them out")
+        if isinstance(training, SparseRows):
+            raise InputError("for sparse rows of 0 and 1, metric='manhattan' is the Hamming metric")
+        return BitRows.of(rows, are_bits=training.host_dtype == bool)
+    if isinstance(training, SparseRows) and (preparation is None or preparation.components is None):
+        sparse = SparseRows.of(rows)
+        return sparse if preparation is None else preparation.keeping_sparse(sparse, metric)
+    if preparation is None:
+        return rows
+    if not rows.in_memory or (isinstance(rows, SparseRows) and preparation.components is None):
+        return preparation.apply(rows)
+    return ArrayRows(preparation.transform(rows))
+
+
 def _rows_of(X: Any) -> Rows:
+    if issparse(X := feature_columns(X) if hasattr(X, "obsm") else X):
+        return SparseRows.of(X)
     if is_dask_array(X) and X.ndim == 2 and X.dtype.kind in "biuf":
         from gpudpc.distributed.arrays import DaskRows
 
@@ -41,19 +64,19 @@ def _rows_of(X: Any) -> Rows:
 
 
 def as_distances(X: Any) -> Array:
-    """A square or condensed matrix of at least two rows, on the host."""
-    stored = to_host(X.take(slice(0, len(X))) if isinstance(X, Rows) else as_array(X, flat=True))
+    """A square or condensed matrix of at least two rows, on the host, or a sparse graph."""
+    if issparse(X):
+        stored = own_csr(X)
+    else:
+        stored = to_host(
+            X.take(slice(0, len(X))) if isinstance(X, Rows) else as_array(X, flat=True)
+        )
     _checked(np.empty((min(side_of(stored), 2), 1)), ensure_min_samples=2)
     return stored
 
 
 def as_array(X: Any, flat: bool = False) -> Array:
     """A real array of two dimensions (or one, if `flat`), not copied if it is one already."""
-    if issparse(X):
-        raise InputError(
-            "sparse matrices are not supported: pass X.toarray() if it fits in memory, "
-            "or reduce it first with sklearn.decomposition.TruncatedSVD"
-        )
     if np.ma.is_masked(X):
         raise InputError(f"row {np.argwhere(X.mask)[0, 0]} has a masked value")
     if isinstance(X, str | PathLike):

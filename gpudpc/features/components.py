@@ -11,15 +11,17 @@ from array_api_compat import array_namespace, device
 
 from gpudpc.backends.arrays import Floats, to_host
 from gpudpc.errors import InputError
+from gpudpc.features import sparse
 from gpudpc.features.blocks import finite_blocks
 from gpudpc.features.preparation import Preparation, PreparedRows
 from gpudpc.pairs.rows import Rows
+from gpudpc.pairs.sparse_rows import SparseRows
 
 MAX_RANK = 10_000  # the decomposition takes memory in its square and time in its cube
 
 
-def check_pca(pca: float, shape: tuple[int, int]) -> None:
-    count, width = shape
+def check_pca(pca: float, rows: Rows) -> None:
+    count, width = shape = rows.shape
     if isinstance(pca, bool) or not isinstance(pca, Real) or not pca > 0:
         raise InputError(f"pca must be a number of components or a share of variance, not {pca!r}")
     if not isinstance(pca, Integral) and pca > 1:
@@ -30,20 +32,25 @@ def check_pca(pca: float, shape: tuple[int, int]) -> None:
         raise InputError(
             f"pca={pca}, but {count} rows of {width} features have at most {min(shape)} components"
         )
-    if min(shape) > MAX_RANK:
+    if not isinstance(rows, SparseRows):
+        _check_rank(rows)
+
+
+def _check_rank(rows: Rows) -> None:
+    if min(rows.shape) > MAX_RANK:
         raise InputError(
             f"pca takes up to {MAX_RANK:,} rows or up to {MAX_RANK:,} features, "
-            f"not {count:,} × {width:,}"
+            f"not {len(rows):,} × {rows.shape[1]:,}"
+            + ", unless it keeps few components"
+            * isinstance(rows, SparseRows)
         )
 
 
 def add_components(rows: Rows, scaling: Preparation, pca: float) -> Preparation:
     """The scaling, followed by `pca` components or the fewest that explain that share."""
-    scaled = PreparedRows(rows, scaling, narrow=False)
-    mean = _mean(scaled)
-    decompose = _from_covariance if rows.shape[0] >= rows.shape[1] else _from_rows
-    eigenvalues, axes, variances = decompose(scaled, mean)
-    explained = eigenvalues / (eigenvalues.sum() or 1.0)
+    found = _leading(rows, scaling, pca) if isinstance(rows, SparseRows) else None
+    mean, eigenvalues, axes, variances = found or _all(rows, scaling)
+    explained = eigenvalues / (variances.sum() or 1.0)
 
     kept = int(pca) if isinstance(pca, Integral) else _fewest_explaining(explained, pca)
     axes = axes[:kept]
@@ -59,6 +66,26 @@ def add_components(rows: Rows, scaling: Preparation, pca: float) -> Preparation:
         explained=explained,
         loadings=loadings.clip(-1, 1),
     )
+
+
+def _all(rows: Rows, scaling: Preparation) -> tuple[Floats, Floats, Floats, Floats]:
+    _check_rank(rows)
+    scaled = PreparedRows(rows, scaling, narrow=False)
+    mean = _mean(scaled)
+    decompose = _from_covariance if rows.shape[0] >= rows.shape[1] else _from_rows
+    return mean, *decompose(scaled, mean)
+
+
+def _leading(
+    rows: SparseRows, scaling: Preparation, pca: float
+) -> tuple[Floats, Floats, Floats, Floats] | None:
+    sparse.check_finite(rows)
+    matrix = sparse.scaled(rows.matrix, scaling.scale, scaling.divisors, range(len(rows)))
+    mean, variances = sparse.moments(matrix)
+    variances *= len(rows) / (len(rows) - 1)
+    count = int(pca) if isinstance(pca, Integral) else None
+    found = sparse.leading_components(matrix, mean, variances.sum(), count, pca)
+    return found and (mean - scaling.shift, *found, variances)
 
 
 def _mean(rows: Rows) -> Floats:
@@ -90,4 +117,6 @@ def _from_rows(rows: Rows, mean: Floats) -> tuple[Floats, Floats, Floats]:
 def _fewest_explaining(explained: Floats, share: float) -> int:
     reached = np.cumsum(explained)
     rounding = 1e-12
-    return int(np.searchsorted(reached, share * reached[-1] - rounding)) + 1
+    return min(
+        int(np.searchsorted(reached, share - rounding)) + 1, len(reached) if reached[-1] else 1
+    )

@@ -6,9 +6,11 @@ import numpy as np
 
 from gpudpc.backends.arrays import Floats, to_host
 from gpudpc.errors import InputError
+from gpudpc.features import sparse
 from gpudpc.features.blocks import finite_blocks
 from gpudpc.features.preparation import Preparation
 from gpudpc.pairs.rows import Rows
+from gpudpc.pairs.sparse_rows import SparseRows
 
 SCALES = ("standard", "minmax", "range", "unit")
 Scale = str | Sequence[float] | Floats | None
@@ -53,6 +55,8 @@ def _checked_divisors(given: Sequence[float] | Floats, width: int) -> Floats:
 
 
 def _extremes(rows: Rows) -> tuple[Floats, Floats]:
+    if isinstance(rows, SparseRows):
+        return sparse.extremes(rows)
     low, high = np.full(rows.shape[1], np.inf), np.full(rows.shape[1], -np.inf)
     for block in map(to_host, finite_blocks(rows)):
         low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
@@ -61,6 +65,9 @@ def _extremes(rows: Rows) -> tuple[Floats, Floats]:
 
 def _moments(rows: Rows, low: Floats, span: Floats) -> tuple[Floats, Floats]:
     """Mean and deviation of the columns mapped to 0..1, where no offset or unit can harm them."""
+    if isinstance(rows, SparseRows):
+        mean, variance = sparse.moments(sparse.scaled(rows.matrix, None, span, ()))
+        return mean - low / span, np.where(variance > 1e-20, np.sqrt(variance), 1.0)
     from sklearn.preprocessing import StandardScaler
 
     scaler = StandardScaler()

@@ -31,7 +31,7 @@ def side_of(stored: NDArray[Any]) -> int:
         return side
     if stored.ndim != 2 or stored.shape[0] != stored.shape[1]:
         raise InputError(f"the distance matrix is not square: its shape is {stored.shape}")
-    return len(stored)
+    return stored.shape[0]
 
 
 @dataclass(frozen=True, eq=False)

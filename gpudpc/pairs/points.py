@@ -1,8 +1,9 @@
-"""The geometry of points, under the Euclidean, cosine or Manhattan metric."""
+"""The geometry of points, under the Euclidean, cosine, Manhattan or Hamming metric."""
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from gpudpc.pairs.geometry import (
 )
 from gpudpc.pairs.rows import Index, Rows
 
-METRICS = ("euclidean", "cosine", "manhattan")
+METRICS = ("euclidean", "cosine", "manhattan", "hamming")
 
 _FITS_FLOAT32 = {"float32", "float16", "bfloat16", "int8", "uint8", "int16", "uint16", "bool"}
 _SQUARED = (
@@ -35,7 +36,9 @@ _PARALLEL = 4e-30
 
 
 @dataclass(frozen=True, eq=False)
-class Points(Geometry):
+class RowGeometry(Geometry):
+    """Rows of features, dense or sparse, and how their tile values relate to distances."""
+
     rows: Rows
     metric: str
     largest: float = 1.0  # the largest size of any coordinate, guests' included
@@ -45,26 +48,16 @@ class Points(Geometry):
         return len(self.rows)
 
     @property
-    def width(self) -> int:
-        return self.rows.shape[1]
-
-    @property
     def visitors(self) -> Rows:
         return self.rows if self.guests is None else self.guests
 
     @property
     def frame(self) -> Frame:
         exponent = math.frexp(self.largest)[1]
-        narrow = {dtype_name(self.rows.dtype), dtype_name(self.visitors.dtype)} <= _FITS_FLOAT32
+        narrow = self.fits_float32(self.rows) and self.fits_float32(self.visitors)
         cosine = self.metric == "cosine"
         wide = cosine or not narrow or abs(exponent) > 100
         return Frame(math.ldexp(1, -max(-1000, min(exponent, 1000))), cosine, wide)
-
-    @property
-    def precisions(self) -> tuple[Precision, ...]:
-        if self.sums_squares:
-            return _SQUARED
-        return _ABSOLUTE[1:] if self.frame.wide else _ABSOLUTE
 
     @property
     def squared(self) -> bool:
@@ -72,7 +65,7 @@ class Points(Geometry):
 
     @property
     def sums_squares(self) -> bool:
-        """Between unit rows, the sum of squared differences is twice the cosine distance."""
+        """That sum is twice the cosine distance of unit rows, and the Hamming distance of bits."""
         return self.metric != "manhattan"
 
     @property
@@ -83,8 +76,59 @@ class Points(Geometry):
     def zero(self) -> float:
         return _PARALLEL if self.metric == "cosine" else 0.0
 
-    def select(self, index: Ints) -> "Points":
+    def select(self, index: Ints) -> Self:
         return replace(self, rows=self.rows.select(index))
+
+    def distance(self, values: Any) -> Any:
+        if self.metric == "cosine":
+            return values / 2
+        if self.metric == "hamming":
+            return values / self.frame.scale**2
+        return (np.sqrt(values) if self.squared else values) / self.frame.scale
+
+    def _value(self, distance: float) -> float:
+        if self.metric == "cosine":
+            return 2 * distance
+        if self.metric == "hamming":
+            return distance * self.frame.scale**2
+        scaled = distance * self.frame.scale
+        return scaled * scaled if self.squared else scaled
+
+    @abstractmethod
+    def project(self, backend: Backend, index: Index, basis: Array) -> Array:
+        """The queries' coordinates times a float32 matrix of features × components."""
+
+    @abstractmethod
+    def project_back(self, backend: Backend, index: Index, scores: Array) -> Array:
+        """Their transpose times a float32 matrix of rows × components."""
+
+    @staticmethod
+    def fits_float32(rows: Rows) -> bool:
+        return dtype_name(rows.dtype) in _FITS_FLOAT32
+
+
+def not_finite(value: float, row: int, column: int) -> InputError:
+    fault = "NaN" if math.isnan(value) else "infinity"
+    return InputError(f"row {row} contains {fault}, in column {column}")
+
+
+def without_direction(row: int) -> InputError:
+    return InputError(f"row {row} is all zeros, so it has no cosine distance")
+
+
+@dataclass(frozen=True, eq=False)
+class Points(RowGeometry):
+    """Dense rows. They have centroids, so that they can be indexed."""
+
+    @property
+    def width(self) -> int:
+        return self.rows.shape[1]
+
+    @property
+    def precisions(self) -> tuple[Precision, ...]:
+        if self.sums_squares:
+            return _SQUARED
+        return _ABSOLUTE[1:] if self.frame.wide else _ABSOLUTE
 
     def coordinates(self, backend: Backend, index: Index, dtype: str = "float64") -> Array:
         """Visiting rows on the backend's device, in the units of tile values."""
@@ -94,19 +138,16 @@ class Points(Geometry):
     def inspect(self, backend: Backend, block: slice) -> Inspection:
         xp = backend.xp
         raw = backend.asarray(self.rows.take(block))
-        narrow = dtype_name(self.rows.dtype) in _FITS_FLOAT32
+        narrow = self.fits_float32(self.rows)
         rows = xp.astype(raw, xp.float32 if narrow else xp.float64, copy=False)
         extremes = float(xp.max(rows)), -float(xp.min(rows))
         if not all(map(math.isfinite, extremes)):
             row, column = np.argwhere(~np.isfinite(to_host(rows)))[0]
-            fault = "NaN" if math.isnan(float(rows[int(row), int(column)])) else "infinity"
-            raise InputError(f"row {block.start + row} contains {fault}, in column {column}")
+            raise not_finite(float(rows[int(row), int(column)]), block.start + row, column)
         if self.metric == "cosine":
             empty = np.flatnonzero(~to_host(xp.any(rows != 0, axis=1)))
             if len(empty):
-                raise InputError(
-                    f"row {block.start + empty[0]} is all zeros, so it has no cosine distance"
-                )
+                raise without_direction(block.start + empty[0])
         return Inspection(max(extremes), to_host(backend.library.row_hashes(rows)))
 
     def anchor(self, backend: Backend, index: Index) -> Anchor:
@@ -119,16 +160,15 @@ class Points(Geometry):
         )
         return backend.xp.where(values > self.zero, values, 0.0)
 
-    def distance(self, values: Any) -> Any:
-        if self.metric == "cosine":
-            return values / 2
-        return (np.sqrt(values) if self.squared else values) / self.frame.scale
+    def project(self, backend: Backend, index: Index, basis: Array) -> Array:
+        return backend.library.matmul(self._narrow(backend, index), backend.asarray(basis))
 
-    def _value(self, distance: float) -> float:
-        if self.metric == "cosine":
-            return 2 * distance
-        scaled = distance * self.frame.scale
-        return scaled * scaled if self.squared else scaled
+    def project_back(self, backend: Backend, index: Index, scores: Array) -> Array:
+        return backend.library.matmul(self._narrow(backend, index).T, backend.asarray(scores))
+
+    def _narrow(self, backend: Backend, index: Index) -> Array:
+        points = self.coordinates(backend, index, "float32")
+        return backend.xp.astype(points, backend.xp.float32, copy=False)
 
 
 class _PointsAnchor(Anchor):
