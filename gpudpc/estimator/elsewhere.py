@@ -8,9 +8,11 @@ import numpy as np
 from gpudpc.backends.arrays import Array, to_host
 from gpudpc.backends.choose import choose
 from gpudpc.errors import InputError
+from gpudpc.pairs.geometries import geometry_of
 from gpudpc.pairs.intake import fingerprint
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import ArrayRows, Index, Rows
+from gpudpc.pairs.sparse_rows import SparseRows
 
 _ADVICE = "give them with gpudpc.load(path, rows=X)"
 
@@ -70,6 +72,10 @@ def in_files(rows: Any) -> bool:
 def fingerprint_of(rows: Rows) -> str | None:
     """The fingerprint of rows as they lie, from one pass. None if a fit would refuse them."""
     backend, hashes = choose("numpy", 0, 0), []
+    if isinstance(rows, SparseRows):
+        return fingerprint(
+            geometry_of(rows, "euclidean").inspect(backend, slice(0, len(rows))).hashes
+        )
     for piece in rows.pieces(np.arange(len(rows))):
         points = Points(ArrayRows(to_host(piece)), "euclidean")
         try:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from gpudpc.data.duplicates import Duplicates, find_duplicates
 from gpudpc.errors import InputError
@@ -38,6 +39,10 @@ class Fit:
 def fit(X: Any, parameters: dict[str, Any], graph: Any) -> Fit:
     """Everything that can be refused without reading the rows is refused first."""
     settings, choice = Settings.of(parameters), choice_of(parameters)
+    if settings.metric == "precomputed" and issparse(X):
+        if Settings.of({**parameters, "metric": "euclidean"}).method != "graph":
+            raise InputError("sparse distances are a neighbour graph, for the graph method only")
+        settings, graph = replace(settings, method="graph"), X if graph is None else graph
     if graph is not None and not settings.list_length:
         raise InputError("neighbors serves only the graph method and the knn kernel")
     training = Training.of(X, settings.metric)

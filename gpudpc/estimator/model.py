@@ -43,8 +43,9 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     method : {"auto", "classic", "graph"}
         "classic" is the 2014 paper's; "graph" links peaks on the neighbour graph. "auto" is
         classic for precomputed distances or when a classic parameter is given, and else graph.
-    metric : {"euclidean", "cosine", "manhattan", "precomputed"}
-        Precomputed distances are a square matrix, or in SciPy's condensed form.
+    metric : {"euclidean", "cosine", "manhattan", "hamming", "precomputed"}
+        Hamming counts the bits that differ, in booleans or bytes. Precomputed distances are a
+        square matrix, SciPy's condensed form, or a sparse neighbour graph.
     kernel : {"gaussian", "cutoff", "knn"}, optional
         The classic method's density; Gaussian by default.
     dc, percent : float, optional
@@ -261,6 +262,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.sparse = self.metric != "hamming"
         return tags
 
     def _check_features(self, X: Any, features: int, reset: bool) -> None:

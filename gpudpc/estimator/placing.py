@@ -10,9 +10,11 @@ from gpudpc.backends.arrays import Ints, to_host
 from gpudpc.backends.backend import Backend
 from gpudpc.estimator.elsewhere import RowsElsewhere
 from gpudpc.features.preparation import PreparedRows
+from gpudpc.pairs.bits import BitRows
 from gpudpc.pairs.mapped import MappedArray
 from gpudpc.pairs.rows import ArrayRows, Rows
 from gpudpc.pairs.scratch import Scratch
+from gpudpc.pairs.sparse_rows import SparseRows
 from gpudpc.pairs.streaming import StreamedRows, batches, by_spans
 
 # The rest of the budget is for tiles and tables.
@@ -26,6 +28,8 @@ def is_far(rows: Rows) -> bool:
 
 def placed(backend: Backend, budget: int, host_budget: int, scratch: Scratch, rows: Rows) -> Rows:
     """The rows as near to the backend as the budgets allow."""
+    if isinstance(rows, BitRows):
+        return BitRows(placed(backend, budget, host_budget, scratch, rows.packed))
     if is_far(rows):
         if rows.nbytes > _MOST_LOADED_SHARE * host_budget:
             streamed = StreamedRows(rows, scratch, host_budget)
@@ -45,8 +49,10 @@ def loaded(rows: Rows) -> ArrayRows:
 
 
 def scattered(rows: Rows, index: Ints) -> NDArray[Any]:
-    """A few rows from anywhere, on the host."""
+    """A few rows from anywhere, on the host. Sparse ones stay sparse."""
     source = rows.location if isinstance(rows, RowsElsewhere) else rows
+    if isinstance(source, SparseRows):
+        return source.sparse(index)
     if source is not None and not source.in_memory and _is_plain(source):
         return by_spans(rows, index)
     return to_host(rows.take(index))

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from gpudpc.backends.arrays import Floats, Ints, to_host
 from gpudpc.errors import InputError
@@ -11,25 +12,29 @@ from gpudpc.estimator.inputs import as_array, as_rows
 from gpudpc.estimator.running import Means
 from gpudpc.estimator.training import Training
 from gpudpc.pairs.closest import closest_to_guests
+from gpudpc.pairs.geometries import geometry_of
 from gpudpc.pairs.intake import inspect
 from gpudpc.pairs.matrix import Matrix
-from gpudpc.pairs.points import Points
+from gpudpc.pairs.points import RowGeometry
 from gpudpc.pairs.rows import Rows
 from gpudpc.pairs.space import Space
+from gpudpc.pairs.sparse_matrix import nearest_in_graph
 
 
 def nearest_training_rows(X: Any, training: Training, means: Means) -> tuple[Ints, Floats]:
     """For each row of X, the nearest training row and the distance to it."""
+    if training.metric == "precomputed" and issparse(X):
+        return nearest_in_graph(X, training.data, len(training.geometry))
     if training.metric == "precomputed":
         return _nearest_by_distances(X, len(training.geometry))
     points = training.unchanged()
-    assert isinstance(points, Points)
+    assert isinstance(points, RowGeometry)
     guests = training.prepared(as_rows(X, least=1))
 
     def job(space: Space, shrunk: bool) -> tuple[Ints, Floats]:
-        assert isinstance(space.geometry, Points)
-        checked, _ = inspect(space.of(Points(space.geometry.visitors, points.metric)))
-        assert isinstance(checked.geometry, Points)
+        assert isinstance(space.geometry, RowGeometry)
+        checked, _ = inspect(space.of(geometry_of(space.geometry.visitors, points.metric)))
+        assert isinstance(checked.geometry, RowGeometry)
         largest = max(points.largest, checked.geometry.largest)
         with space.monitor.stage("predict"):
             both = space.of(replace(space.geometry, largest=largest))

@@ -6,18 +6,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from gpudpc.backends.arrays import Ints, to_host
 from gpudpc.errors import InputError
 from gpudpc.estimator.elsewhere import RowsElsewhere, fingerprint_of, in_files
-from gpudpc.estimator.inputs import as_distances, as_rows
+from gpudpc.estimator.inputs import as_distances, as_rows, prepared
 from gpudpc.estimator.placing import is_far, loaded, scattered
 from gpudpc.features import Preparation, fit_preparation
+from gpudpc.pairs.geometries import geometry_of
 from gpudpc.pairs.geometry import Geometry
 from gpudpc.pairs.intake import fingerprint
 from gpudpc.pairs.matrix import Matrix
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import ArrayRows, Rows
+from gpudpc.pairs.sparse_matrix import SparseMatrix
+from gpudpc.pairs.sparse_rows import SparseRows
 
 # A smaller array is copied, so that the user may go on changing theirs.
 _MOST_BYTES_COPIED = 2**25
@@ -51,17 +55,14 @@ class Training:
 
     def prepared(self, rows: Rows) -> Rows:
         """Any rows, after the scaling and projection that the training rows had."""
-        if self.preparation is None:
-            return rows
-        if not rows.in_memory:
-            return self.preparation.apply(rows)
-        return ArrayRows(self.preparation.transform(rows))
+        assert isinstance(self.data, Rows)
+        return prepared(rows, _found(self.data), self.metric, self.preparation)
 
     @cached_property
     def geometry(self) -> Geometry:
         if isinstance(self.data, Rows):
-            return Points(self.prepared(_found(self.data)), self.metric, self.largest)
-        return Matrix(self.data)
+            return geometry_of(self.prepared(_found(self.data)), self.metric, self.largest)
+        return SparseMatrix(self.data) if issparse(self.data) else Matrix(self.data)
 
     @property
     def features(self) -> int:
@@ -76,6 +77,8 @@ class Training:
         """These rows of the input, as they were given."""
         if isinstance(self.data, Rows):
             return scattered(self.data, index)
+        if issparse(self.data):
+            return self.data[index]
         return Matrix(self.data).block(index, slice(0, len(self.geometry)))
 
     def kept(self, fitted: Geometry, hashes: Ints) -> "Training":
@@ -83,7 +86,8 @@ class Training:
         data, origin = self.data, None
         far = isinstance(data, Rows) and not data.in_memory
         out_of_core = far and isinstance(fitted, Points) and is_far(fitted.rows)
-        if np.prod(data.shape) * 4 <= _MOST_BYTES_COPIED and not out_of_core:
+        owned = isinstance(data, SparseRows) or issparse(data)  # copied when it was checked
+        if np.prod(data.shape) * 4 <= _MOST_BYTES_COPIED and not out_of_core and not owned:
             if isinstance(data, Rows):
                 origin = data if far and in_files(data) else None
                 array = data.array if isinstance(data, ArrayRows) else loaded(data).array
@@ -91,7 +95,9 @@ class Training:
             else:
                 data = np.array(data, order="C")
         # The fit's own hashes are of the prepared rows.
-        digest = fingerprint(hashes) if self.preparation is None else ""
+        digest = (
+            fingerprint(hashes) if self.preparation is None and self.metric != "hamming" else ""
+        )
         if not digest and isinstance(data, Rows) and not data.in_memory:
             digest = fingerprint_of(data) or ""
         kept = replace(self, data=data, origin=origin, out_of_core=out_of_core, fingerprint=digest)
@@ -162,7 +168,8 @@ class Training:
     def _spots(self) -> NDArray[Any]:
         size = len(self.data) if isinstance(self.data, Rows) else len(self.geometry)
         rows = self.rows(np.unique(np.linspace(0, size - 1, _SPOT_CHECKS).astype(np.int64)))
-        return rows[:, :: 1 + rows.shape[1] // 16].copy()
+        spots: Any = rows[:, :: 1 + rows.shape[1] // 16]
+        return spots.toarray() if issparse(spots) else spots.copy()
 
 
 def _found(rows: Rows) -> Rows:

@@ -13,7 +13,7 @@ from gpudpc.backends.tiles import Tile
 from gpudpc.pairs.cells import Cells, cell_count, home_cells, partition
 from gpudpc.pairs.fold import Partial, State
 from gpudpc.pairs.geometry import Error
-from gpudpc.pairs.points import Points
+from gpudpc.pairs.points import RowGeometry
 from gpudpc.pairs.ranked import RankedLists, list_numbers
 from gpudpc.pairs.reduction import Reduction, TileContext
 from gpudpc.pairs.separation import MAX_BOUND, row_bounds
@@ -55,7 +55,7 @@ def closest(space: Space, cells: Cells, bounds: Array, rank: Array, limits: Arra
 def closest_to_guests(space: Space, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """Each query's closest row in a space of points, and its distance. Ties go to the lower row."""
     points, backend = space.geometry, space.backend
-    assert isinstance(points, Points)
+    assert isinstance(points, RowGeometry)
     queries = points.visitors
     if len(queries) < _MIN_QUERIES_FOR_CELLS:
         cells = Cells.runs(len(space), 1)

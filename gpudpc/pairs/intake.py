@@ -8,14 +8,14 @@ import numpy as np
 from gpudpc.backends.arrays import Ints
 from gpudpc.backends.backend import Backend
 from gpudpc.pairs.geometry import Geometry, Inspection
-from gpudpc.pairs.points import Points
+from gpudpc.pairs.points import RowGeometry
 from gpudpc.pairs.space import Space
 
 
 def inspect(space: Space) -> tuple[Space, Ints]:
     """The space, checked and scaled, and a hash of each row."""
     blocks = list(space.map(_inspect, space.row_blocks(len(space))))
-    if isinstance(space.geometry, Points):
+    if isinstance(space.geometry, RowGeometry):
         largest = max(block.largest for block in blocks)
         space = space.of(replace(space.geometry, largest=largest))
     return space, np.concatenate([block.hashes for block in blocks])

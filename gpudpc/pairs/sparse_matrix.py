@@ -12,6 +12,7 @@ from gpudpc.errors import InputError
 from gpudpc.pairs.geometry import Inspection
 from gpudpc.pairs.matrix import Matrix
 from gpudpc.pairs.rows import Index, positions
+from gpudpc.pairs.sparse_rows import own_csr
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +66,15 @@ def check_edges(graph: csr_array, first_row: int = 0) -> None:
             raise InputError(f"row {row} of the distance graph contains {fault}")
 
 
-def nearest_in_graph(graph: csr_array, training: Any) -> tuple[Ints, Floats]:
+def nearest_in_graph(given: Any, training: Any, size: int) -> tuple[Ints, Floats]:
     """For each row of a graph of new rows × training rows, its nearest column and the distance."""
+    if (graph := own_csr(given)).shape[1] != size:
+        raise InputError(
+            f"predict needs a column for each of the {size} training rows; got shape {graph.shape}"
+        )
     check_edges(graph)
     parts = ("indptr", "indices", "data")
-    if all(np.array_equal(getattr(graph, p), getattr(training, p, None)) for p in parts):
+    if all(np.array_equal(getattr(graph, p), getattr(training, p, ())) for p in parts):
         return np.arange(graph.shape[0]), np.zeros(graph.shape[0])  # it leaves out each row itself
     lengths = np.diff(graph.indptr)
     if not lengths.all():

@@ -66,7 +66,7 @@ def test_the_automatic_method(settings, method):
     [
         ({"n_clusters": 0}, "n_clusters must"),
         ({"n_clusters": 2.5}, "n_clusters must"),
-        ({"metric": "hamming"}, "metric must"),
+        ({"metric": "jaccard"}, "metric must"),
         ({"backend": "cuda"}, "backend must"),
         ({"dc": -1}, "dc must"),
         ({"percent": 0}, "percent must"),

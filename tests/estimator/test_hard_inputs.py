@@ -5,7 +5,6 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score
 
 from gpudpc import DensityPeaks
@@ -196,11 +195,6 @@ def test_memory_layouts(fit, layout):
 def test_one_row_gets_scikit_learns_message():
     with pytest.raises(InputError, match=r"1 sample\(s\)"):
         DensityPeaks().fit([[1.0, 2.0]])
-
-
-def test_sparse_input_says_what_to_do():
-    with pytest.raises(InputError, match="TruncatedSVD"):
-        DensityPeaks().fit(csr_array(np.eye(5)))
 
 
 def test_counts_past_32_bits():

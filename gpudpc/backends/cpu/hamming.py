@@ -17,7 +17,7 @@ def _population_count(_: Any, word: Any) -> Any:
     return types.uint64(types.uint64), build
 
 
-_set_bits = intrinsic(_population_count)
+_set_bits: Any = intrinsic(_population_count)
 
 
 @compiled

@@ -9,10 +9,12 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
 
 from gpudpc.atomic import replacing
 from gpudpc.backends.arrays import to_host
 from gpudpc.pairs.rows import ArrayRows, Rows
+from gpudpc.pairs.sparse_rows import own_csr
 
 Arrays = dict[str, NDArray[Any] | Rows]
 
@@ -52,6 +54,8 @@ def decode(value: Any, archive: Mapping[str, Any]) -> Any:
         return Path(value["path"])
     if "dtype" in value:
         return np.dtype(value["dtype"])
+    if "csr" in value:
+        return own_csr(csr_array(tuple(decode(value["csr"], archive)), tuple(value["shape"])))
     if "rows" in value:
         return ArrayRows(decode(value["rows"], archive))
     parts = {name: decode(part, archive) for name, part in value["dict"].items()}
@@ -63,6 +67,9 @@ def _encode(value: Any, name: str, arrays: Arrays) -> Any:
     if isinstance(value, Rows):
         arrays[name] = value
         return {"rows": {"array": name}}
+    if issparse(value):
+        parts = _encode([value.data, value.indices, value.indptr], name, arrays)
+        return {"csr": parts, "shape": list(map(int, value.shape))}
     if isinstance(value, Path):
         return {"path": str(value.absolute())}
     if isinstance(value, np.dtype):

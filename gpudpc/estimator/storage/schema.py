@@ -34,6 +34,7 @@ KINDS = {
     "external rows": _kind(
         "estimator.elsewhere:RowsElsewhere", "location", shape="size", dtype="stored_dtype"
     ),
+    "sparse rows": _kind("pairs.sparse_rows:SparseRows", "matrix"),
     "memory map": _kind(
         "pairs.mapped:MappedArray", "path offset strides", shape="size", dtype="stored_dtype"
     ),
