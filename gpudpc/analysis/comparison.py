@@ -14,7 +14,7 @@ from gpudpc.analysis.labels import Groups, classes_of, clusters_of
 from gpudpc.analysis.methods import (
     METHODS,
     PEAKS,
-    Settings,
+    MethodOptions,
     check_methods,
     partition,
     takes_all_rows,
@@ -70,15 +70,15 @@ def compare(
         if n_clusters not in (None, len(start)):
             raise InputError(f"{len(start)} starting rows were given for {n_clusters} clusters")
         n_clusters = len(start)
-    given = Settings(n_clusters, start, radius, min_samples, random_state)
+    given = MethodOptions(n_clusters, start, radius, min_samples, random_state)
     if n_clusters is not None and n_clusters > len(data):
         raise InputError(f"{len(data):,} rows cannot form {n_clusters:,} clusters")
 
-    bench = _Bench(data, data.sample(data.matrix_rows(sample), random_state))
+    trial = _Trial(data, data.sample(data.matrix_rows(sample), random_state))
     fitted: dict[str, Result] = {}
     settings = given
     if n_clusters is None and not set(methods) <= set(PEAKS):
-        fitted["graph"] = graph = bench.fit("graph", given)
+        fitted["graph"] = graph = trial.fit("graph", given)
         if graph.labels is not None:
             settings = replace(given, n_clusters=int(graph.labels.max()) + 1)
 
@@ -88,13 +88,13 @@ def compare(
     with monitor.stage("compare"):
         for method in monitor.track(methods, len(methods)):
             own = given if method in PEAKS else settings
-            result = fitted.get(method) or bench.fit(method, own)
+            result = fitted.get(method) or trial.fit(method, own)
             results[method] = _scored(result, data, classes, scored, halves, own)
     return Comparison(results, settings.n_clusters, data, classes, random_state)
 
 
 @dataclass(eq=False)
-class _Bench:
+class _Trial:
     """The rows, and the one sample of them that serves every method that needs one."""
 
     data: Data
@@ -104,7 +104,7 @@ class _Bench:
     def __post_init__(self) -> None:
         self.sampled = self.data.select(self.sample)
 
-    def fit(self, method: str, settings: Settings) -> Result:
+    def fit(self, method: str, settings: MethodOptions) -> Result:
         count = len(self.data)
         whole = len(self.sample) == count or takes_all_rows(method, self.data, settings)
         rows, data = (np.arange(count), self.data) if whole else (self.sample, self.sampled)
@@ -131,7 +131,7 @@ def _scored(
     classes: Groups | None,
     sample: Ints,
     halves: Halves | None,
-    settings: Settings,
+    settings: MethodOptions,
 ) -> Result:
     if result.labels is None:
         return result

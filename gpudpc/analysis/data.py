@@ -8,31 +8,37 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
+from scipy.sparse import csr_array
 
 from gpudpc.backends.arrays import Floats, Ints, to_host
+from gpudpc.backends.host import free_host_memory
 from gpudpc.errors import InputError
 from gpudpc.estimator import DensityPeaks
+from gpudpc.estimator.inputs import feature_columns
 from gpudpc.estimator.running import Means
 from gpudpc.estimator.settings import Settings
 from gpudpc.estimator.training import Training
 from gpudpc.features import Preparation, Scale
-from gpudpc.pairs.budget import parse_memory
+from gpudpc.features.preparation import rows_of
+from gpudpc.pairs.bits import BitRows
 from gpudpc.pairs.closest import closest_to_guests
 from gpudpc.pairs.distances import distance_matrix
+from gpudpc.pairs.geometries import geometry_of
 from gpudpc.pairs.geometry import Geometry
 from gpudpc.pairs.intake import inspect
 from gpudpc.pairs.matrix import Matrix
-from gpudpc.pairs.points import Points
+from gpudpc.pairs.points import Points, RowGeometry
 from gpudpc.pairs.rows import ArrayRows
 from gpudpc.pairs.space import Space, split
+from gpudpc.pairs.sparse_matrix import SparseMatrix
+from gpudpc.pairs.sparse_rows import SparseRows
 
-_BYTES_A_PAIR = 32  # a matrix of distances, and the copies that a method makes of it
+_BYTES_PER_PAIR = 32  # a matrix of distances, and the copies that a method makes of it
 _STRIP_ROWS = 1000
 _TYPICAL_ROWS = 1000
 
 
-class Frame(NamedTuple):
+class Units(NamedTuple):
     """A row is origin + unit × its coordinates."""
 
     origin: Floats
@@ -50,7 +56,7 @@ class Data:
 
     @property
     def metric(self) -> str:
-        return self.geometry.metric if isinstance(self.geometry, Points) else "precomputed"
+        return self.geometry.metric if isinstance(self.geometry, RowGeometry) else "precomputed"
 
     @property
     def precomputed(self) -> bool:
@@ -66,7 +72,7 @@ class Data:
     def select(self, rows: Ints) -> "Data":
         if np.array_equal(rows, np.arange(len(self))):
             return self
-        if not isinstance(self.geometry, Points):
+        if not isinstance(self.geometry, Points) or isinstance(self.geometry.rows, BitRows):
             return replace(self, geometry=self.geometry.select(rows))
         gathered = ArrayRows(self.geometry.rows.take(rows))
         return replace(self, geometry=replace(self.geometry, rows=gathered))
@@ -89,44 +95,46 @@ class Data:
 
     def matrix_rows(self, wanted: int) -> int:
         """How many rows, up to `wanted`, can have a matrix of distances within the budget."""
-        free, memory = psutil.virtual_memory().available, self.means.memory
-        budget = free // 2 if memory is None else min(parse_memory(memory), free)
-        return min(wanted, math.isqrt(budget // _BYTES_A_PAIR))
+        with self.means.open(self.geometry, pairs=0, light=True) as space:
+            budget = min(space.memory, free_host_memory())
+        return min(wanted, math.isqrt(budget // _BYTES_PER_PAIR))
 
     def nearest(self, rows: Ints, among: Ints) -> Ints:
         """For each of `rows`, the place in `among` of its nearest row."""
-        hosts, guests = self.select(among).geometry, self.select(rows).geometry
-        if isinstance(hosts, Points) and isinstance(guests, Points):
-            both = replace(hosts, guests=guests.rows)
+        references, queries = self.select(among).geometry, self.select(rows).geometry
+        if isinstance(references, RowGeometry) and isinstance(queries, RowGeometry):
+            both = replace(references, guests=queries.rows)
             with self.means.open(both, len(rows) * len(among)) as space:
                 return closest_to_guests(space, np.random.default_rng(0))[0]
         parts = split(0, len(rows), _STRIP_ROWS)
         return np.concatenate([self.distances(rows[part], among).argmin(axis=1) for part in parts])
 
-    def coordinates(self, rows: Ints | None = None) -> tuple[Floats, Frame]:
+    def coordinates(self, rows: Ints | None = None) -> tuple[Any, Units]:
         """A new array of points near the origin and near 1 in size, as scikit-learn needs them.
 
-        Under the cosine metric, they are the rows at unit length.
+        Under the cosine metric, they are the rows at unit length. Sparse rows stay sparse.
         """
-        assert isinstance(self.geometry, Points)
-        source, width = self.geometry.rows, self.geometry.width
+        assert isinstance(self.geometry, RowGeometry)
+        source, width = self.geometry.rows, self.geometry.rows.shape[1]
         chosen = source if rows is None else source.select(rows)
+        if isinstance(chosen, SparseRows):
+            return _sparse_coordinates(chosen, self.geometry)
         if self.metric == "cosine":
-            return Preparation(width, "unit").transform(chosen), Frame(np.zeros(width), 1.0)
+            return Preparation(width, "unit").transform(chosen), Units(np.zeros(width), 1.0)
         typical = to_host(source.take(self.sample(_TYPICAL_ROWS, 0))).astype(np.float64)
         origin = np.median(typical, axis=0)
         gaps = np.abs(typical - origin).max(axis=1)
         unit = float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
         moved = Preparation(width, "divisors", origin, np.full(width, unit))
-        return moved.transform(chosen), Frame(origin, unit)
+        return moved.transform(chosen), Units(origin, unit)
 
     def euclidean(self) -> "Data":
         """The same points under the Euclidean metric. Precomputed distances stay as they are."""
-        if not isinstance(self.geometry, Points) or self.metric == "euclidean":
+        if not isinstance(self.geometry, RowGeometry) or self.metric == "euclidean":
             return self
-        if self.metric == "manhattan":
+        if self.metric != "cosine":
             return replace(self, geometry=replace(self.geometry, metric="euclidean"))
-        return replace(self, geometry=Points(ArrayRows(self.coordinates()[0]), "euclidean"))
+        return replace(self, geometry=geometry_of(rows_of(self.coordinates()[0]), "euclidean"))
 
     def density_peaks(self, method: str, n_clusters: int | None, seed: int) -> Ints:
         geometry = self.geometry
@@ -134,20 +142,33 @@ class Data:
         if isinstance(geometry, Matrix):
             given = geometry.stored if geometry.selected is None else self.matrix
         else:
-            assert isinstance(geometry, Points)
-            given = geometry.rows
+            assert isinstance(geometry, RowGeometry)
+            given = geometry.rows.packed if isinstance(geometry.rows, BitRows) else geometry.rows
         model = DensityPeaks(n_clusters, method=method, metric=self.metric, random_state=seed)
         return to_host(model.set_params(**vars(self.means)).fit_predict(given))
+
+
+def _sparse_coordinates(rows: SparseRows, geometry: RowGeometry) -> tuple[csr_array, Units]:
+    width, cosine = rows.shape[1], geometry.metric == "cosine"
+    unit = 1.0 if cosine else 1 / geometry.frame.scale
+    scaling = Preparation(width, "unit" if cosine else "divisors", None, np.full(width, unit))
+    points = scaling.keeping_sparse(rows, geometry.metric).matrix
+    # scikit-learn's k-means takes only 32-bit positions.
+    parts = points.data, points.indices.astype(np.int32), points.indptr.astype(np.int32)
+    return csr_array(parts, points.shape), Units(np.zeros(width), unit)
 
 
 def prepare(X: Any, metric: str, scale: Scale, pca: float | None, means: Means) -> Data:
     """Check, scale and project the input, as `DensityPeaks` does."""
     Settings.of(DensityPeaks(metric=metric, scale=scale, pca=pca, **vars(means)).get_params())
+    X = feature_columns(X, distances=metric == "precomputed")
     training = Training.of(X, metric).with_preparation(scale, pca)
+    if isinstance(training.geometry, SparseMatrix):
+        raise InputError("scores need every distance, and a sparse graph has only some")
     with means.open(training.geometry, pairs=0) as space:
         checked = inspect(space)[0].geometry
     geometry = training.geometry
-    if isinstance(geometry, Points) and isinstance(checked, Points):
+    if isinstance(geometry, RowGeometry) and isinstance(checked, RowGeometry):
         geometry = replace(geometry, largest=checked.largest)
     return Data(geometry, means, training.preparation)
 

@@ -24,17 +24,17 @@ def radius_for(distances: Floats, n_clusters: int, min_samples: int) -> float:
     """
     core = np.array([np.partition(row, min_samples - 1)[min_samples - 1] for row in distances])
     # Cutting this one tree at a radius gives DBSCAN's cores for that radius.
-    reach = squareform(distances, checks=False)
-    for row, later in enumerate(np.split(reach, np.arange(len(core) - 1, 1, -1).cumsum())):
+    reachability = squareform(distances, checks=False)
+    for row, later in enumerate(np.split(reachability, np.arange(len(core) - 1, 1, -1).cumsum())):
         np.maximum(later, core[row + 1 :].clip(min=core[row]), out=later)
-    tree = linkage(reach, "single")
+    tree = linkage(reachability, "single")
 
     def merit(radius: float) -> float:
         sizes = np.bincount(fcluster(tree, radius, "distance")[core <= radius])
         return np.sqrt(np.sort(sizes)[-n_clusters:]).sum()
 
     best = max(np.quantile(core, np.linspace(1, 0, _RADII_TRIED), method="nearest"), key=merit)
-    # Piles of copies are cores at radius 0, which scikit-learn does not take.
+    # Duplicates are cores at radius 0, which scikit-learn does not take.
     return float(
         best or np.min(distances, where=distances > 0, initial=2 * distances.max() or 2) / 2
     )

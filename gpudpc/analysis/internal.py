@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import davies_bouldin_score
+from scipy.sparse import csr_array, issparse
+from sklearn.metrics import davies_bouldin_score, euclidean_distances
 
 from gpudpc.analysis.data import Data
 from gpudpc.analysis.labels import NOISE, Groups
@@ -40,12 +41,12 @@ def internal_scores(data: Data, groups: Groups, sample: Ints) -> InternalScores:
     if len(rows):
         with data.select(rows).space() as space, space.monitor.stage("silhouette"):
             sums = label_sums(space, labels)
-        fellows = sizes[labels] - 1
-        own = sums.own / np.maximum(fellows, 1)
+        others = sizes[labels] - 1
+        own = sums.own / np.maximum(others, 1)
         within = np.bincount(labels, own, count) / np.maximum(sizes, 1)
         if np.count_nonzero(sizes) > 1:
             larger = np.maximum(own, sums.nearest)
-            defined = (fellows > 0) & (larger > 0)  # the others score 0, as Rousseeuw has it
+            defined = (others > 0) & (larger > 0)  # the others score 0, as Rousseeuw has it
             silhouettes[rows] = defined * (sums.nearest - own) / np.where(defined, larger, 1)
     by_cluster = np.bincount(labels, silhouettes[rows], count) / np.where(sizes, sizes, np.nan)
 
@@ -73,11 +74,31 @@ def _centroid_scores(data: Data, groups: Groups) -> tuple[Floats, float]:
         return np.full(count, np.nan), np.nan
     order = np.argsort(groups.codes, kind="stable")[np.count_nonzero(groups.codes == NOISE) :]
     labels = groups.codes[order]
-    points, frame = data.coordinates(order)
+    points, units = data.coordinates(order)
+    defined = 1 < count < min(len(labels), _MAX_DAVIES_BOULDIN_CLUSTERS + 1)
+    if issparse(points):
+        squares, davies_bouldin = _sparse_scores(points.astype(np.float64), labels, defined)
+        return squares * units.unit**2, davies_bouldin
     clusters = np.split(points, np.flatnonzero(np.diff(labels)) + 1)
     squares = np.array([_sum_of_squares(rows) for rows in clusters])
-    defined = 1 < count < min(len(points), _MAX_DAVIES_BOULDIN_CLUSTERS + 1)
-    return squares * frame.unit**2, davies_bouldin_score(points, labels) if defined else np.nan
+    return squares * units.unit**2, davies_bouldin_score(points, labels) if defined else np.nan
+
+
+def _sparse_scores(points: csr_array, labels: Ints, defined: bool) -> tuple[Floats, float]:
+    """The same from sparse centroids; scikit-learn's index takes only dense rows."""
+    sizes, count = np.bincount(labels), len(labels)
+    centroids = csr_array((1 / sizes[labels], (labels, np.arange(count)))) @ points
+    centroids.sort_indices()
+    rows = np.repeat(np.arange(count), np.diff(points.indptr))
+    at_centroid = centroids[labels[rows], points.indices] if points.nnz else points.data
+    own = np.bincount(rows, points.data * (points.data - 2 * at_centroid), count)
+    squares = np.maximum(own + centroids.multiply(centroids).sum(axis=1)[labels], 0)
+    totals = np.bincount(labels, squares).astype(np.float64)
+    if not defined:
+        return totals, np.nan
+    scatter, apart = np.bincount(labels, np.sqrt(squares)) / sizes, euclidean_distances(centroids)
+    ratios = (scatter[:, None] + scatter) / np.where(apart > 0, apart, np.inf)
+    return totals, float(ratios.max(axis=1).mean())
 
 
 def _sum_of_squares(rows: Floats) -> float:

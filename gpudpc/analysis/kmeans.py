@@ -2,8 +2,10 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
@@ -38,28 +40,32 @@ def starting_centroids(data: Data, start: Start) -> str | Floats:
         raise InputError(f"k-means' starting rows must be numbers from 0 to {len(data) - 1}")
     if data.precomputed:
         raise InputError("k-means cannot start from rows of which only distances are known")
-    points, frame = data.coordinates(rows.astype(np.int64))
-    return frame.origin + frame.unit * points.astype(np.float64)
+    points, units = data.coordinates(rows.astype(np.int64))
+    return units.origin + units.unit * _dense(points).astype(np.float64)
+
+
+def _dense(points: Any) -> Floats:
+    return points.toarray() if issparse(points) else points
 
 
 def kmeans(data: Data, n_clusters: int, start: str | Floats, seed: int) -> tuple[Ints, str]:
     """Labels, and a note on how they were reached."""
-    points, frame = data.coordinates()
+    points, units = data.coordinates()
     iterations = int(np.clip(_TOTAL_WORK / (points.size * n_clusters), 20, 300))
     centroids: Floats
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct rows than clusters
         if not isinstance(start, str):
-            centroids, note = (start - frame.origin) / frame.unit, "from the given rows"
+            centroids, note = (start - units.origin) / units.unit, "from the given rows"
         elif start == "first":
-            centroids, note = points[:n_clusters], "from the first rows"
+            centroids, note = _dense(points[:n_clusters]), "from the first rows"
         else:
             sample = points[data.sample(max(_SEEDING_ROWS, n_clusters), seed)]
             tries = int(np.clip(_RESTART_WORK / (sample.size * n_clusters), 1, 10))
             trial = KMeans(n_clusters, init=start, n_init=tries, random_state=seed).fit(sample)
             centroids = trial.cluster_centers_
             note = f"best of {tries} {start} starts" if tries > 1 else f"one {start} start"
-            note += f" among {len(sample):,} rows" * (len(sample) < len(points))
+            note += f" among {sample.shape[0]:,} rows" * (sample.shape[0] < len(data))
         model = KMeans(n_clusters, init=centroids, max_iter=iterations, copy_x=False).fit(points)
     if model.n_iter_ == iterations:
         note += f", stopped after {iterations} iterations"

@@ -24,7 +24,7 @@ _GPU_ALLOWANCE = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Settings:
+class MethodOptions:
     n_clusters: int | None = None  # only density peaks can do without
     kmeans_start: str | Floats = "k-means++"
     radius: float | None = None
@@ -40,7 +40,7 @@ class Settings:
 
 
 @dataclass(frozen=True, eq=False)
-class Partition:
+class Labelling:
     labels: Ints
     note: str = ""
     tree: Floats | None = None
@@ -52,7 +52,7 @@ def check_methods(methods: Sequence[str]) -> None:
             raise InputError(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
 
 
-def takes_all_rows(method: str, data: Data, settings: Settings) -> bool:
+def takes_all_rows(method: str, data: Data, settings: MethodOptions) -> bool:
     """False where a large input needs a sample: for a matrix of distances, or for time."""
     if method == "kmeans":
         values = len(data) * data.geometry.width
@@ -67,11 +67,11 @@ def takes_all_rows(method: str, data: Data, settings: Settings) -> bool:
     return work * slowness <= _MAX_CLASSIC_WORK * (_GPU_ALLOWANCE if on_gpu else 1)
 
 
-def partition(method: str, data: Data, settings: Settings) -> Partition:
+def partition(method: str, data: Data, settings: MethodOptions) -> Labelling:
     """Cluster every row of `data`. Raises InputError if the method does not apply."""
     count = settings.n_clusters
     if method in PEAKS:
-        return Partition(data.density_peaks(method, count, settings.seed))
+        return Labelling(data.density_peaks(method, count, settings.seed))
     if count is None:
         raise InputError("it needs a number of clusters")
     if count > len(data):
@@ -79,21 +79,21 @@ def partition(method: str, data: Data, settings: Settings) -> Partition:
     if method == "kmeans":
         if data.precomputed:
             raise InputError("it needs coordinates, not distances")
-        return Partition(*kmeans(data, count, settings.kmeans_start, settings.seed))
+        return Labelling(*kmeans(data, count, settings.kmeans_start, settings.seed))
     if method in LINKAGES:
         return _tree(method, data, count)
     return _by_radius(method, data, count, settings)
 
 
-def _tree(method: str, data: Data, count: int) -> Partition:
+def _tree(method: str, data: Data, count: int) -> Labelling:
     ward = method == "ward"
     condensed = squareform((data.euclidean() if ward else data).matrix, checks=False)
     tree = trees.linkage(condensed, method)
     note = "takes the distances to be Euclidean" if ward and data.precomputed else ""
-    return Partition(trees.cut(tree, count), note, tree)
+    return Labelling(trees.cut(tree, count), note, tree)
 
 
-def _by_radius(method: str, data: Data, count: int, settings: Settings) -> Partition:
+def _by_radius(method: str, data: Data, count: int, settings: MethodOptions) -> Labelling:
     least = settings.min_samples
     if least > len(data):
         raise InputError(f"a core needs {least:,} rows, and there are {len(data):,}")
@@ -103,4 +103,4 @@ def _by_radius(method: str, data: Data, count: int, settings: Settings) -> Parti
     else:
         # With no floor on their size, the valleys found are specks inside the clusters.
         labels = density.optics(data.matrix, radius, least, max(least, len(data) // (2 * count)))
-    return Partition(labels.astype(np.int64), f"radius {radius:.4g}")
+    return Labelling(labels.astype(np.int64), f"radius {radius:.4g}")

@@ -59,7 +59,7 @@ def scree_plot(preparation: Preparation, ax: Axes | None = None) -> Axes:
     ax.bar(numbers, shown, color=np.where(numbers <= kept, colors(np.array(0)), MUTED))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="Component", ylabel="Eigenvalue", xlim=(0.4, len(shown) + 0.6))
-    ax.set_title(f"{kept} of {len(eigenvalues)} kept: {explained[:kept].sum():.1%} of the variance")
+    ax.set_title(f"{kept} of {len(loadings)} kept: {explained[:kept].sum():.1%} of the variance")
     return ax
 
 

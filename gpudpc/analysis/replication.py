@@ -7,7 +7,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from gpudpc.analysis.data import Data
 from gpudpc.analysis.labels import paired
-from gpudpc.analysis.methods import Settings, partition
+from gpudpc.analysis.methods import MethodOptions, partition
 from gpudpc.backends.arrays import Ints
 from gpudpc.errors import InputError
 
@@ -24,7 +24,7 @@ class Halves:
         self._rows = np.sort(shuffled[: 2 * self.size].reshape(2, self.size))
         self._halves = [data.select(rows) for rows in self._rows]
 
-    def replicate(self, method: str, settings: Settings) -> tuple[dict[str, float], str]:
+    def replicate(self, method: str, settings: MethodOptions) -> tuple[dict[str, float], str]:
         """Cluster both, and carry to each row of the second the label of its nearest in the first.
 
         Where the method cannot cluster a half, the scores are NaN and the text says why.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gpudpc.analysis.data import Data, check_count, prepare
 from gpudpc.analysis.internal import internal_scores
 from gpudpc.analysis.labels import NOISE, Groups, classes_of, clusters_of
-from gpudpc.analysis.methods import Settings, check_methods
+from gpudpc.analysis.methods import MethodOptions, check_methods
 from gpudpc.analysis.replication import Halves
 from gpudpc.analysis.tables import as_text
 from gpudpc.analysis.truth import truth_scores
@@ -69,7 +69,7 @@ def score(
     scores = scores_of(data, clusters, classes, rows)
     if not replicate:
         return scores
-    settings = Settings(max(len(clusters.names), 1), seed=random_state)
+    settings = MethodOptions(max(len(clusters.names), 1), seed=random_state)
     halves = Halves(data, random_state)
     replication, fault = halves.replicate(replicate, settings)
     note = fault or f"replication by the {replicate} method"

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist
 from sklearn.cluster import DBSCAN, OPTICS, AgglomerativeClustering, KMeans
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score as ari
+from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import normalize
 
 from gpudpc import DensityPeaks
@@ -113,13 +115,43 @@ def test_distances_give_the_same_partitions_but_no_kmeans():
         assert given[method].scores["agreement"] == expected[method].scores["agreement"]
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_sparse_rows_score_as_dense_ones(metric):
+    rows = np.maximum(MIXED, 0)[:, [0, 1, 2, 0]] + np.eye(4)[3]
+    settings = {"metric": metric, "sample": 150, "kmeans_start": [9, 7, 50, 3, 111]}
+    settings["methods"] = ["classic", "graph", "kmeans", "ward"]
+    sparse, dense = (compare(form, 5, **settings) for form in (csr_array(rows), rows))
+    for method in settings["methods"]:
+        assert_array_equal(sparse[method].labels, dense[method].labels)
+        assert sparse[method].scores.overall == pytest.approx(dense[method].scores.overall)
+
+
+def test_packed_bits_score_by_their_counts():
+    bits = (APART @ np.random.default_rng(0).normal(size=(8, 64))) > 0
+    methods = ["classic", "graph", "kmeans", "ward"]
+    comparison = compare(np.packbits(bits, 1), 4, CLASSES, methods=methods, metric="hamming")
+    assert comparison.table()["ari"] == [1] * 4
+    expected = silhouette_score(bits, CLASSES, metric="hamming")
+    assert comparison["graph"].scores["silhouette"] == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(
-    ("values", "count"), [([0, 1], 2), ([0] * 6 + [5] * 6, 2), ([3] * 12, 1), ([3] * 12, 2)]
+    ("values", "count", "skipped"),
+    [
+        ([0, 1], 2, {"dbscan": "a core needs 5 rows", "optics": "a core needs 5 rows"}),
+        ([0] * 6 + [5] * 6, 2, {}),
+        ([3] * 12, 1, {}),
+        ([3] * 12, 2, {"classic": "only 1 distinct", "graph": "only 1 distinct"}),
+    ],
 )
-def test_tiny_and_tied_inputs(tmp_path, values, count):
+def test_tiny_and_tied_inputs(tmp_path, values, count, skipped):
     comparison = compare(np.array(values)[:, None], count)
-    for result in comparison.results.values():
-        assert result.note.startswith("skipped") or ari(result.labels, values) == 1
+    for method, result in comparison.results.items():
+        if method in skipped:
+            assert result.labels is None
+            assert skipped[method] in result.note
+        else:
+            assert ari(result.labels, values) == 1
     assert comparison["ward"].labels is not None
     few = compare(np.array(values)[:, None], count, methods=["dbscan", "within"])
     write_comparison(few, tmp_path)
