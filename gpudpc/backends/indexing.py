@@ -2,7 +2,7 @@
 
 from array_api_compat import array_namespace, device, is_cupy_array, is_numpy_array, is_torch_array
 
-from gpudpc.backends.arrays import Array, to_host
+from gpudpc.backends.arrays import Array, current_device, to_host
 
 
 def beside(index: Array, array: Array) -> Array:
@@ -21,7 +21,8 @@ def take(array: Array, index: slice | Array) -> Array:
         return array[index, ...]
     if is_numpy_array(array):
         return array[to_host(index)]
-    return array_namespace(array).take(array, beside(index, array), axis=0)
+    with current_device(array):
+        return array_namespace(array).take(array, beside(index, array), axis=0)
 
 
 def put(array: Array, index: slice | Array, values: Array) -> None:

@@ -59,7 +59,7 @@ class Library:
 
     def row_hashes(self, rows: Array) -> Array:
         """A 64-bit hash of each row of floats. It sums integers, so no device changes it."""
-        bits = self._bits(rows + 0.0)  # adding 0 turns -0 into 0
+        bits = self._bits(self._unsigned_zeros(rows))
         weights = np.random.default_rng(0).integers(2**63, size=bits.shape[1]) | 1
         return self._weighted_sums(bits, self.asarray(weights))
 
@@ -68,6 +68,9 @@ class Library:
         xp = self.xp
         members = xp.arange(count, device=self.device)[:, None] == self.asarray(groups)[None, :]
         return to_host(self.matmul(xp.astype(members, rows.dtype), rows))
+
+    def _unsigned_zeros(self, rows: Array) -> Array:
+        return rows + 0.0
 
     def _bits(self, rows: Array) -> Array:
         return self.asarray(np.ascontiguousarray(to_host(rows)).view(np.int32))

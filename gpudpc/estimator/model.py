@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpudpc.backends.arrays import Array, Floats, like, to_host
+from gpudpc.backends.cuda import releasing_memory
 from gpudpc.errors import InputError
 from gpudpc.estimator import fitting, storage
 from gpudpc.estimator.graph_search import searched_graph
@@ -297,6 +298,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         self.method_, self.dc_, self.linkage_, self.peaks_ = peaks.describe()
         return self
 
+    @releasing_memory()
     def _halo(self) -> NDArray[np.bool_]:
         if self._partition.halo is None:
             self._partition.halo = self._peaks.halo(self._partition, self._space)

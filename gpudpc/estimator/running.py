@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.choose import choose
+from gpudpc.backends.cuda import releasing_memory
 from gpudpc.backends.host import free_host_memory
 from gpudpc.errors import InputError
 from gpudpc.estimator.placing import placed
@@ -45,6 +46,7 @@ class Means:
     def of(cls, given: dict[str, Any]) -> "Means":
         return cls(*(given[name] for name in PARAMETERS))
 
+    @releasing_memory()
     def run(
         self,
         geometry: Geometry,
@@ -63,7 +65,7 @@ class Means:
                     raise
             halvings += 1
             warnings.warn(
-                "out of memory; starting again with smaller blocks", RuntimeWarning, stacklevel=3
+                "out of memory; starting again with smaller blocks", RuntimeWarning, stacklevel=4
             )
 
     @contextmanager
@@ -86,12 +88,11 @@ class Means:
         array = points.rows.array if points and isinstance(points.rows, ArrayRows) else None
         # The workers may have devices that this machine lacks.
         request = "auto" if self.client is not None and self.backend == "cupy" else self.backend
-        backend = choose(request, pairs, points.width if points else 0, array)
+        monitor = Monitor(self.progress)
+        backend = choose(request, pairs, points.width if points else 0, array, monitor.track)
         host, budget = self._budgets(backend, reserved)
         with ExitStack() as stack:
-            space = stack.enter_context(
-                open_space(geometry, backend, budget, Monitor(self.progress))
-            )
+            space = stack.enter_context(open_space(geometry, backend, budget, monitor))
             # Tiles follow the device's budget, but tables lie on the host.
             space = replace(space, memory=min(host, budget) >> 2 * halvings)
             if points is not None and not light:

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from gpudpc.backends.arrays import current_device
 from gpudpc.errors import InputError
 from gpudpc.features.components import add_components, check_pca
 from gpudpc.features.preparation import Preparation, rows_of
 from gpudpc.features.scaling import Scale, fit_scaling
+from gpudpc.pairs.rows import ArrayRows
 
 
 def fit_preparation(rows: Any, scale: Scale = None, pca: float | None = None) -> Preparation:
@@ -17,7 +19,8 @@ def fit_preparation(rows: Any, scale: Scale = None, pca: float | None = None) ->
     rows = rows_of(rows)
     if 0 in rows.shape:
         raise InputError(f"there is nothing to scale or project in a table of shape {rows.shape}")
-    if pca is None:
-        return fit_scaling(rows, scale)
-    check_pca(pca, rows)
-    return add_components(rows, fit_scaling(rows, scale), pca)
+    with current_device(rows.array if isinstance(rows, ArrayRows) else None):
+        if pca is None:
+            return fit_scaling(rows, scale)
+        check_pca(pca, rows)
+        return add_components(rows, fit_scaling(rows, scale), pca)

@@ -9,7 +9,7 @@ from array_api_compat import array_namespace, device
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from gpudpc.backends.arrays import Array, Floats, to_host
+from gpudpc.backends.arrays import Array, Floats, current_device, dtype_name, to_host
 from gpudpc.errors import InputError
 from gpudpc.features import sparse
 from gpudpc.features.blocks import block_slices, widen
@@ -103,9 +103,9 @@ class PreparedRows(Rows):
         def beside(values: Floats | None) -> Array:
             return xp.asarray(values, device=device(raw), copy=True)
 
-        block = widen(raw)
         # What is not finite stays so, for whoever reads the rows to refuse by row number.
-        with np.errstate(invalid="ignore", over="ignore"):
+        with current_device(raw), np.errstate(invalid="ignore", over="ignore"):
+            block = widen(raw)
             if steps.scale == "unit":
                 block = _unit_length(block, index)
             elif steps.scale is not None:
@@ -131,7 +131,7 @@ class PreparedRows(Rows):
 
     def _dtype_for(self, raw: Array) -> Any:
         xp = array_namespace(raw)
-        wide_integer = xp.isdtype(raw.dtype, "integral") and xp.iinfo(raw.dtype).bits > 16
+        wide_integer = "int" in dtype_name(raw.dtype) and xp.iinfo(raw.dtype).bits > 16
         wide = wide_integer or raw.dtype == xp.float64
         return xp.float32 if self.narrow and not wide else xp.float64
 

@@ -24,7 +24,7 @@ class Monitor:
         self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
 
     @contextmanager
-    def bar(self, total: int) -> Iterator[Callable[[int], object]]:
+    def bar(self, total: int, label: str = "") -> Iterator[Callable[[int], object]]:
         """A function that advances a bar, which appears only if the work takes a while."""
         if not self._visible:
             yield lambda _: None
@@ -33,13 +33,13 @@ class Monitor:
 
         layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
         with tqdm(
-            None, self._stage, total, leave=False, delay=_QUIET_SECONDS, bar_format=layout
+            None, label or self._stage, total, leave=False, delay=_QUIET_SECONDS, bar_format=layout
         ) as bar:
             yield bar.update
 
-    def track(self, results: Iterable[T], total: int) -> Iterator[T]:
+    def track(self, results: Iterable[T], total: int, label: str = "") -> Iterator[T]:
         """The results, behind a bar."""
-        with self.bar(total) as advance:
+        with self.bar(total, label) as advance:
             for result in results:
                 yield result
                 advance(1)

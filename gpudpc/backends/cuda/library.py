@@ -121,7 +121,7 @@ class CupyLibrary(Library):
 
     def _unsigned_zeros(self, rows: Array) -> Array:
         if rows.dtype != np.float32:
-            return rows + 0.0
+            return super()._unsigned_zeros(rows)
         # As integers, since CuPy's float32 arithmetic turns subnormal values into 0.
         bits = self._bits(rows)
         return cupy.where(bits == _NEGATIVE_ZERO, np.int32(0), bits).view(np.float32)
