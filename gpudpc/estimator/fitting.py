@@ -14,10 +14,9 @@ from gpudpc.estimator.resuming import resumable
 from gpudpc.estimator.running import Means
 from gpudpc.estimator.settings import Settings, choice_of
 from gpudpc.estimator.training import Training
+from gpudpc.neighbors import Neighbors, find_neighbors, given_neighbors, read_graph
 from gpudpc.pairs.budget import check_room, row_memory
 from gpudpc.pairs.intake import inspect
-from gpudpc.pairs.neighbors import Neighbors, find_neighbors
-from gpudpc.pairs.neighbors.given import given_neighbors, read_graph
 from gpudpc.pairs.space import Space
 from gpudpc.peaks.classic.decision import decision_graph
 from gpudpc.peaks.classic.density import knn_density
@@ -87,7 +86,8 @@ def _peaks(
             if graph is not None and len(distinct) > 1:
                 return given_neighbors(distinct, graph, copies, settings.n_neighbors)
             precise = settings.method == "classic"
-            return find_neighbors(distinct, settings.list_length, settings.exact, rng, precise)
+            found = find_neighbors(distinct, settings.list_length, settings.exact, rng, precise)
+            return found.on_host()
 
     if settings.method == "graph":
         distinct = space.select(copies.distinct)

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Floats
 from gpudpc.data.duplicates import find_duplicates
+from gpudpc.neighbors import find_neighbors
 from gpudpc.pairs.intake import inspect
-from gpudpc.pairs.neighbors import find_neighbors
 from gpudpc.pairs.space import Space
 
 _NEIGHBORS = 10
@@ -17,6 +17,6 @@ def searched_graph(space: Space, exact: bool) -> tuple[Floats, NDArray[np.int32]
     space, hashes = inspect(space)
     duplicates = find_duplicates(space, hashes)
     distinct = space.select(duplicates.distinct)
-    found = find_neighbors(distinct, _NEIGHBORS, exact, np.random.default_rng(0))
+    found = find_neighbors(distinct, _NEIGHBORS, exact, np.random.default_rng(0)).on_host()
     indices = duplicates.distinct.astype(np.int32)[found.indices]
     return found.distances[duplicates.inverse], indices[duplicates.inverse]

@@ -9,13 +9,13 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from gpudpc.backends.arrays import Array, dtype_name, to_host
+from gpudpc.backends.search.keys import MAX_ROWS
 from gpudpc.errors import InputError
 from gpudpc.features import Preparation
 from gpudpc.pairs.bits import BitRows
 from gpudpc.pairs.mapped import MappedArray
 from gpudpc.pairs.matrix import side_of
 from gpudpc.pairs.rows import ArrayRows, Rows
-from gpudpc.pairs.shortlists import MOST_ROWS
 from gpudpc.pairs.sparse_rows import SparseRows, own_csr
 
 _REAL = ("float", "bfloat", "int", "uint", "bool")
@@ -28,8 +28,8 @@ def as_rows(X: Any, least: int) -> Rows:
     if count < least or not features:
         # scikit-learn words this message, and needs only the shape to do so.
         _checked(np.empty((min(count, least), features)), ensure_min_samples=least)
-    if count > MOST_ROWS:
-        raise InputError(f"{count:,} rows are more than the limit of {MOST_ROWS:,}")
+    if count > MAX_ROWS:
+        raise InputError(f"{count:,} rows are more than the limit of {MAX_ROWS:,}")
     return rows
 
 

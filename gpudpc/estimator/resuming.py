@@ -5,6 +5,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 
 from gpudpc.backends.arrays import Ints
@@ -31,7 +32,7 @@ def resumable(
         return space, settings
     job = {
         "data": fingerprint(hashes),
-        "neighbors": None if neighbors is None else fingerprint(neighbors),
+        "neighbors": None if neighbors is None else joblib.hash(neighbors),
         **asdict(settings),
         **asdict(choice_of(parameters)),
     }

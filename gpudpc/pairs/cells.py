@@ -6,20 +6,15 @@ from itertools import pairwise
 import numpy as np
 
 from gpudpc.backends.arrays import Floats, Ints, to_host
-from gpudpc.pairs.means import group_means
+from gpudpc.pairs.centroids import assign, find_centroids
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import ArrayRows, Rows
-from gpudpc.pairs.shortlists import Shortlists, nearest_to_guests
 from gpudpc.pairs.space import Space, split
 
-_SAMPLE_A_CELL = 24
-_ROUNDS = 3
-# A row in the second-best cell costs time, never correctness.
-_ASSIGNMENT_TOLERANCE = 0.1
 # Stages keep a float32 for each row and cell, and a few times that while they search it.
-_MOST_CELLS = 128
-_BYTES_A_TABLE_ENTRY = 32
-_FEWEST_CELLS = 4
+_MAX_CELLS = 128
+_BYTES_PER_TABLE_ENTRY = 32
+_MIN_CELLS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,57 +62,26 @@ class Cells:
 def cell_count(space: Space, table_rows: int) -> int:
     """Cells of about half a tile each, if a table of rows × cells stays within the budget."""
     by_size = 2 * len(space) // space.tile_rows
-    by_memory = space.memory // (_BYTES_A_TABLE_ENTRY * table_rows)
-    return max(1, min(by_size, by_memory, _MOST_CELLS))
+    by_memory = space.memory // (_BYTES_PER_TABLE_ENTRY * table_rows)
+    return max(1, min(by_size, by_memory, _MAX_CELLS))
 
 
 def partition(space: Space, count: int, rng: np.random.Generator) -> Cells:
     """About `count` cells. Too few to skip any, or with no coordinates, they are runs of rows."""
-    if count < _FEWEST_CELLS or not isinstance(space.geometry, Points):
+    if count < _MIN_CELLS or not isinstance(space.geometry, Points):
         return Cells.runs(len(space), count)
-    centres = find_centres(space, count, rng)
+    centres = find_centroids(space, count, rng)
     return Cells.around(centres, home_cells(space, centres, space.geometry.rows))
 
 
-def find_centres(space: Space, count: int, rng: np.random.Generator) -> Floats:
-    """A few rounds of k-means on a sample."""
-    points = space.geometry
-    assert isinstance(points, Points)
-    affordable = max(count, space.memory // (32 * points.width))
-    size = min(len(space), _SAMPLE_A_CELL * count, affordable)
-    rows = gather(points.rows, np.sort(rng.choice(len(space), size, replace=False)))
-    sample = space.local().of(replace(points, rows=rows, guests=None))
-    centres: Floats = to_host(rows.take(rng.choice(size, count, replace=False))).astype(np.float64)
-    for _ in range(_ROUNDS):
-        used, home = np.unique(home_cells(sample, centres, rows), return_inverse=True)
-        means = group_means(sample, home, len(used))
-        assert means is not None
-        centres = means
-    return centres
-
-
 def home_cells(space: Space, centres: Floats, rows: Rows) -> Ints:
-    return ranked_centres(space, centres, rows, 1).rows()[:, 0]
+    assert isinstance(space.geometry, Points)
+    return to_host(assign(space.of(replace(space.geometry, guests=rows)), centres))
 
 
-def ranked_centres(space: Space, centres: Floats, rows: Rows, count: int) -> Shortlists:
-    """The `count` nearest centres to each of these rows, nearest first."""
-    among = space.of(centre_points(space, centres, rows))
-    return nearest_to_guests(among, len(rows), count, _ASSIGNMENT_TOLERANCE)
-
-
-def centre_points(space: Space, centres: Floats, guests: Rows | None = None) -> Points:
+def centre_points(space: Space, centres: Floats) -> Points:
     """The centres as a geometry, in the units of the space's own."""
     points = space.geometry
     assert isinstance(points, Points)
-    if points.frame.unit_length:
-        # Only their direction counts; this size keeps them in range whatever the data's.
-        centres = centres / (np.abs(centres).max() or 1) * points.largest
-    stored = centres if points.frame.wide else centres.astype(np.float32)
     metric = points.metric if points.sums_squares else "euclidean"
-    return Points(ArrayRows(stored), metric, points.largest, guests)
-
-
-def gather(rows: Rows, index: Ints) -> Rows:
-    """A few rows, read once and held."""
-    return ArrayRows(rows.take(index))
+    return Points(ArrayRows(centres), metric, points.largest)

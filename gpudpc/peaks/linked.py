@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from gpudpc.backends.arrays import Bools, Floats, Ints
 from gpudpc.data.duplicates import Duplicates
 from gpudpc.errors import InputError
-from gpudpc.pairs.neighbors import Neighbors
+from gpudpc.neighbors import Neighbors
 from gpudpc.pairs.space import Space
 from gpudpc.peaks import graph
 from gpudpc.peaks.clusters import Choice, Description, Partition, Peaks, SpaceOpener

@@ -11,9 +11,9 @@ from scipy.spatial import KDTree
 
 from gpudpc import DensityPeaks
 from gpudpc.data.duplicates import Duplicates
+from gpudpc.neighbors import find_neighbors
 from gpudpc.pairs import quantile
 from gpudpc.pairs.cells import Cells
-from gpudpc.pairs.neighbors import find_neighbors
 from gpudpc.peaks.classic import radius
 from gpudpc.peaks.classic.decision import decision_graph
 from gpudpc.peaks.classic.density import knn_density

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from gpudpc.backends import compiled, scatter
 from gpudpc.backends.arrays import to_host
 from gpudpc.backends.votes import WHOLE, Leanings, vote
-from gpudpc.pairs.neighbors import Neighbors
+from gpudpc.neighbors import Neighbors
 from gpudpc.peaks.graph.basins import climb, decision_graph
 from gpudpc.peaks.graph.forest import Hierarchy, join
 from gpudpc.peaks.graph.links import STEPS, weigh

@@ -15,7 +15,7 @@ from gpudpc import DensityPeaks
 from gpudpc.backends import compiled
 from gpudpc.backends.choose import choose
 from gpudpc.errors import InputError
-from gpudpc.pairs.neighbors import Neighbors
+from gpudpc.neighbors import Neighbors
 from gpudpc.peaks.graph import cut, link_peaks, supported_counts
 from gpudpc.samples import blobs
 from tests.pairs.spaces import space_of

@@ -4,10 +4,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn.neighbors import NearestNeighbors
 
+from gpudpc import DensityPeaks
 from gpudpc.backends.choose import choose
 from gpudpc.data.duplicates import Duplicates
 from gpudpc.errors import InputError
 from gpudpc.neighbors import given_neighbors, read_graph
+from gpudpc.samples import blobs
 from tests.neighbors.truth import rng, true_lists
 from tests.pairs.spaces import space_of
 
@@ -64,6 +66,17 @@ def test_short_lists_repeat_and_only_empty_ones_are_searched(engine):
     assert_array_equal(found.indices[3], INDICES[3, [1, 2, 2, 2, 2, 2]])
     assert_array_equal(found.indices[[8, 50]], true_lists(X, 6)[0][[8, 50]])
     assert np.isfinite(found.distances).all()
+
+
+@pytest.mark.parametrize("settings", [{"method": "graph"}, {"kernel": "knn"}])
+def test_a_fit_on_the_graph_that_it_would_find_is_the_same(settings):
+    X, _ = blobs(400, 10, clusters=5, spread=2)
+    model = DensityPeaks(5, n_neighbors=12, **settings)
+    rho, labels = model.fit(X).rho_, model.labels_
+    model.fit(X, neighbors=NearestNeighbors(n_neighbors=13).fit(X).kneighbors(X))
+    assert_allclose(model.rho_, rho, rtol=1e-4)
+    assert_array_equal(model.labels_, labels)
+    assert model.recall_ is None
 
 
 def test_duplicates_are_one_neighbour():

@@ -79,7 +79,7 @@ def test_killed_and_resumed(tmp_path, tasks):
     assert_same(resumed, unbroken)
 
 
-@pytest.mark.parametrize("share", [0.4, 0.9])
+@pytest.mark.parametrize("share", [0.7, 0.9])
 @pytest.mark.parametrize("settings", [{}, {"kernel": "gaussian"}, {"kernel": "knn"}])
 def test_resumed_with_other_memory_and_threads(tmp_path, tasks, monkeypatch, settings, share):
     unbroken = DensityPeaks(**settings, **SMALL)

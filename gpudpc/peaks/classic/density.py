@@ -14,11 +14,11 @@ from gpudpc.backends.backend import Backend
 from gpudpc.backends.generic import Side
 from gpudpc.backends.tiles import DensityKernel, Tile
 from gpudpc.data.duplicates import Duplicates
+from gpudpc.neighbors import Neighbors
 from gpudpc.pairs import tasks
 from gpudpc.pairs.cells import Cells
 from gpudpc.pairs.fold import Partial, State
 from gpudpc.pairs.geometry import Error
-from gpudpc.pairs.neighbors import Neighbors
 from gpudpc.pairs.reduction import Reduction, TileContext
 from gpudpc.pairs.separation import lower_bounds
 from gpudpc.pairs.space import Space

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Floats, Ints, to_host
-from gpudpc.pairs.neighbors import Neighbors
+from gpudpc.neighbors import Neighbors
 from gpudpc.pairs.space import Space
 from gpudpc.peaks.graph.links import link_blocks
 from gpudpc.peaks.parents import nearest_denser

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from gpudpc.backends import scatter
 from gpudpc.backends.arrays import Array, Floats, Ints, to_host
 from gpudpc.backends.backend import Backend
-from gpudpc.pairs.neighbors import Neighbors
+from gpudpc.neighbors import Neighbors
 from gpudpc.pairs.space import Space, split
 from gpudpc.peaks.graph.terrain import Terrain
 

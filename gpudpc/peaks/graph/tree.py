@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Floats, Ints, to_host
-from gpudpc.pairs.neighbors import Neighbors, find_neighbors
+from gpudpc.neighbors import Neighbors, find_neighbors
 from gpudpc.pairs.space import Space
 from gpudpc.peaks.graph.basins import climb, decision_graph
 from gpudpc.peaks.graph.forest import join
@@ -47,7 +47,7 @@ def link_peaks(space: Space, neighbors: Neighbors, copies: Ints) -> PeakTree:
     # Near copies would fill the lists and pass for peaks, so one row stands for each set of them.
     kept, kind = np.unique(first, return_inverse=True)
     fewer, count, exact = space.select(kept), neighbors.indices.shape[1], neighbors.recall == 1
-    lists = find_neighbors(fewer, count, exact, np.random.default_rng(0))
+    lists = find_neighbors(fewer, count, exact, np.random.default_rng(0)).on_host()
     tree = _link(fewer, lists, np.bincount(kind, copies).astype(np.int64), power)
     rows = np.arange(len(first))
     is_kept = first == rows

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpudpc.backends.arrays import Ints
-from gpudpc.pairs.neighbors import Neighbors
+from gpudpc.neighbors import Neighbors
 from gpudpc.peaks.order import roots
 
 _MOST_TWINS = 6  # a row with more is in a cluster
