@@ -20,12 +20,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ID,ID,...",
         help="the centres, by their id in the labels file",
     )
+    parser.add_argument(
+        "--fingerprint",
+        metavar="HEX",
+        help="refuse any model but the one that a report was made of",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     from gpudpc.cli import steps
+    from gpudpc.files.annotations import source_of
+    from gpudpc.plot.fitted import Fitted
 
     model, path = steps.load_model(args.model)
+    if args.fingerprint and args.fingerprint != Fitted(model).fingerprint:
+        raise InputError(
+            f"{path}: is another fit (of {source_of(model) or 'unnamed data'}) than the report's; "
+            "open the report that lies beside the model you want, and take its command"
+        )
     # A folder's own model is an earlier result, and the new one holds all that it held.
     in_place = path.resolve() == (args.output / steps.MODEL).resolve()
     with steps.clustering_folder(args, inputs=[] if in_place else [path]) as draft:

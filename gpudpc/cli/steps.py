@@ -8,11 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import gpudpc
 from gpudpc import analysis
+from gpudpc.backends.arrays import to_host
+from gpudpc.cli.options import reader_options
+from gpudpc.cli.report_steps import ReportPlan, named_columns
 from gpudpc.cli.terminal import describe, say
 from gpudpc.errors import InputError
 from gpudpc.files import Dataset, annotations, read, results, write_table
 from gpudpc.files.dataset import naming as naming
 from gpudpc.files.folder import result_folder
+from gpudpc.files.tables import looks_like_formula
+from gpudpc.topics import name_clusters
+from gpudpc.topics.texts import cells
 
 if TYPE_CHECKING:
     from gpudpc.estimator import DensityPeaks
@@ -27,18 +33,11 @@ def read_input(
     args: argparse.Namespace, carry: Sequence[str] = (), expect: Sequence[str] = ()
 ) -> Dataset:
     """Read INPUT, and say in one line what was read."""
-    data = read(
-        args.input,
-        columns=args.columns,
-        id_column=args.id_column,
-        distances=args.distances,
-        carry=carry,
-        expect=expect,
-        header=args.header,
-        decimal=args.decimal,
-        encoding=args.encoding,
-    )
+    carry = [*carry, *named_columns(args)]
+    data = read(args.input, carry=carry, expect=expect, **reader_options(args))
     say(data.summary())
+    if "map" in args:
+        ReportPlan.of(args, data.carried, data.n_rows)  # refuse now what would fail after the fit
     return data
 
 
@@ -83,17 +82,28 @@ def clustering_folder(args: argparse.Namespace, inputs: Iterable[Path] = ()) -> 
 
 def write_results(model: "DensityPeaks", draft: Path, args: argparse.Namespace) -> None:
     """Write a clustering's files, and print its table."""
-    clusters = results.cluster_table(model)
-    write_table(results.label_table(model), draft / f"labels.{args.format}")
+    plan = ReportPlan.kept_in(model, args)
+    names = examples = None
+    if (texts := plan.columns.get(plan.text_column)) is not None:
+        names, examples = name_clusters(model, texts), cells(texts, to_host(model.centers_))
+    clusters = results.cluster_table(model, names)
     write_table(clusters, draft / CLUSTERS)
     model.save(draft / MODEL, rows=False if getattr(args, "no_rows", False) else None)
     if args.matlab_files:
         results.write_matlab_files(model, draft)
     if model.pca is not None:
         analysis.write_pca(model.preparation_, annotations.features_of(model), draft)
-    say(describe(model, clusters))
-    if not args.no_report:
-        from gpudpc.plot.report import write_report
+    say(describe(model, clusters, examples))
+    map_xy = None if args.no_report else plan.write_page(model, draft / REPORT)
+    write_labels(results.label_table(model, map_xy), draft, args.format)
 
-        ids, text = annotations.ids_of(model), annotations.carried_of(model)
-        write_report(model, draft / REPORT, ids=ids, text=text, model_path=args.output / MODEL)
+
+def write_labels(table: dict[str, Any], draft: Path, suffix: str) -> None:
+    """Write the labels. Ids that CSV must escape would spoil a join, so Parquet is then added."""
+    write_table(table, draft / f"labels.{suffix}")
+    if suffix == "csv" and len(escaped := table["id"].filter(looks_like_formula(table["id"]))):
+        write_table(table, draft / "labels.parquet")
+        say(
+            f"Ids that a spreadsheet would run as formulas ({len(escaped):,}, such as "
+            f"{escaped[0].as_py()!r}) have a ' in front in CSV. labels.parquet has the exact ids."
+        )

@@ -2,14 +2,15 @@
 
 import os
 import sys
-import textwrap
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gpudpc.estimator import DensityPeaks
 
 _COUNTS = ("label", "centre", "size", "core", "halo")
-_MOST_CLUSTERS = 500
+_MAX_CLUSTERS = 500
+_TEXT_WIDTH = 48
 
 
 def say(text: str) -> None:
@@ -21,23 +22,21 @@ def say(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def describe(model: "DensityPeaks", clusters: dict[str, Any]) -> str:
-    """The table of clusters, with a centre's text if it has any, and a line that sums it up."""
+def describe(model: "DensityPeaks", clusters: dict[str, Any], examples: Any = None) -> str:
+    """The table of clusters, and a line that sums it up.
+
+    `examples` has a text for each cluster. With it, the table shows the clusters' names too.
+    """
     import pyarrow as pa
 
-    table = pa.table(clusters).slice(0, _MOST_CLUSTERS).to_pydict()
-    columns = [_aligned([name, *map(_printable, table[name])]) for name in _COUNTS]
-    texts = {
-        name: [textwrap.shorten(_printable(cell or ""), 60, placeholder="...") for cell in cells]
-        for name, cells in table.items()
-        if name not in _COUNTS and any(isinstance(cell, str) for cell in cells)
-    }
-    if texts:
-        longest = max(texts, key=lambda name: sum(map(len, texts[name])))
-        columns.append([_printable(longest), *texts[longest]])
+    table = pa.table(clusters).slice(0, _MAX_CLUSTERS).to_pydict()
+    columns = [_aligned([name, *map(_printable, table[name])], str.rjust) for name in _COUNTS]
+    if examples is not None:
+        texts = {"name": table["name"], "text of the centre": examples[:_MAX_CLUSTERS]}
+        columns += [_aligned([name, *map(_cut, cells)], str.ljust) for name, cells in texts.items()]
     lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
-    if model.n_clusters_ > _MOST_CLUSTERS:
-        lines.append(f"... and {model.n_clusters_ - _MOST_CLUSTERS:,} more")
+    if model.n_clusters_ > _MAX_CLUSTERS:
+        lines.append(f"... and {model.n_clusters_ - _MAX_CLUSTERS:,} more")
 
     radius = "" if model.dc_ is None else f", dc = {model.dc_:.6g}"
     lines.append(
@@ -50,9 +49,14 @@ def describe(model: "DensityPeaks", clusters: dict[str, Any]) -> str:
     return "\n".join(["", *lines])
 
 
-def _aligned(cells: list[str]) -> list[str]:
+def _aligned(cells: list[str], pad: Callable[[str, int], str]) -> list[str]:
     width = max(map(len, cells))
-    return [cell.rjust(width) for cell in cells]
+    return [pad(cell, width) for cell in cells]
+
+
+def _cut(text: str) -> str:
+    line = " ".join(_printable(text[: 10 * _TEXT_WIDTH]).split())
+    return line if len(line) <= _TEXT_WIDTH else f"{line[: _TEXT_WIDTH - 3]}..."
 
 
 def _printable(value: object) -> str:

@@ -1,4 +1,4 @@
-"""What a model remembers of its input file: ids, carried columns and the features' names."""
+"""What a model remembers of its input file: its name, ids, carried columns and features."""
 
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 def annotate(model: "DensityPeaks", data: Dataset) -> None:
     """Keep these in `model.annotations_`, and so in the model's file."""
+    if data.paths:  # without its folder, since the report shows it to others
+        more = f" and {len(data.paths) - 1:,} more" * (len(data.paths) > 1)
+        model.annotations_["source"] = np.array([data.paths[0].name + more])
     if data.ids is not None:
         _put(model, "ids", {data.id_column or "id": data.ids})
     if data.carried:
@@ -21,6 +24,11 @@ def annotate(model: "DensityPeaks", data: Dataset) -> None:
         model.annotations_["features"] = np.array(data.features, dtype=str)
     if data.vector:
         model.annotations_["vector"] = np.array([data.vector])
+
+
+def source_of(model: "DensityPeaks") -> str:
+    """The name of the input file, or the empty text."""
+    return "".join(model.annotations_.get("source", []))
 
 
 def ids_of(model: "DensityPeaks") -> pa.Array | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from gpudpc.backends.arrays import to_host
+from gpudpc.backends.arrays import Floats, to_host
 from gpudpc.files.annotations import carried_of, ids_of
 from gpudpc.files.columns import distinct_names
 from gpudpc.files.dataset import Dataset
@@ -22,7 +22,7 @@ def row_ids(model: "DensityPeaks") -> pa.Array:
     return _or_row_numbers(ids_of(model), len(model.rho_))
 
 
-def label_table(model: "DensityPeaks") -> dict[str, Any]:
+def label_table(model: "DensityPeaks", map_xy: Floats | None = None) -> dict[str, Any]:
     """One row for each input row, in input order."""
     parent = to_host(model.parent_)
     ids = row_ids(model)
@@ -35,6 +35,8 @@ def label_table(model: "DensityPeaks") -> dict[str, Any]:
         "parent": ids.take(pa.array(parent, mask=parent < 0)),
         "strength": to_host(model.strength_).astype(np.float32),
     }
+    if map_xy is not None:
+        results |= {"map_x": map_xy[:, 0], "map_y": map_xy[:, 1]}
     return _beside(results, carried_of(model))
 
 
@@ -50,18 +52,21 @@ def prediction_table(model: "DensityPeaks", data: Dataset) -> dict[str, Any]:
     return _beside(results, data.carried)
 
 
-def cluster_table(model: "DensityPeaks") -> dict[str, Any]:
-    """One row for each cluster, with the carried columns of its centre."""
+def cluster_table(model: "DensityPeaks", names: dict[str, Any] | None = None) -> dict[str, Any]:
+    """One row for each cluster, with any `topics.name_clusters` and its centre's columns."""
     clusters, centers = to_host(model.assignment_), to_host(model.centers_)
-    size = np.bincount(clusters, minlength=len(centers))
-    halo = np.bincount(clusters[to_host(model.halo_)], minlength=len(centers))
+    labels = clusters[centers]
+    size = np.bincount(clusters)[labels]
+    halo = np.bincount(clusters[to_host(model.halo_)], minlength=labels.max() + 1)[labels]
     results = {
-        "label": np.arange(len(centers)),
+        "label": labels,
         "centre": row_ids(model).take(centers),
         "size": size,
         "core": size - halo,
         "halo": halo,
     }
+    if names is not None:
+        results |= {"name": names["name"], "keywords": list(map(", ".join, names["keywords"]))}
     return _beside(results, {name: c.take(centers) for name, c in carried_of(model).items()})
 
 

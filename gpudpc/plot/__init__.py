@@ -1,7 +1,7 @@
 """Pictures of a fitted model.
 
 The modules that decide what to show return a `scene.Scene`; `canvas` draws it with Matplotlib and
-`report` with Plotly.
+`report` in a browser.
 """
 
 from importlib import import_module
@@ -9,12 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gpudpc.plot.figures import cluster_map, decision_graph, gamma, label_map, tree
-    from gpudpc.plot.layout import map_layout
+    from gpudpc.plot.maps import model_layout
+    from gpudpc.plot.mds import map_layout
     from gpudpc.plot.picker import pick
 
-__all__ = ["cluster_map", "decision_graph", "gamma", "label_map", "map_layout", "pick", "tree"]
+__all__ = [
+    "cluster_map",
+    "decision_graph",
+    "gamma",
+    "label_map",
+    "map_layout",
+    "model_layout",
+    "pick",
+    "tree",
+]
 
-_HOMES = {"map_layout": "layout", "pick": "picker"}
+_HOMES = {"map_layout": "mds", "model_layout": "maps", "pick": "picker"}
 
 
 def __getattr__(name: str) -> Any:

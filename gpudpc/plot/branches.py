@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpudpc.backends.arrays import Floats, Ints, to_host
+from gpudpc.peaks.gamma import by_gamma
 from gpudpc.plot.fitted import Fitted
 from gpudpc.plot.scene import (
     ACCENT,
@@ -23,8 +24,8 @@ from gpudpc.plot.scene import (
     dot_size,
 )
 
-_FEWEST_LEAVES = 30
-_MOST_LEAVES = 2000
+_MIN_LEAVES = 30
+_MAX_LEAVES = 2000
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Branches:
 def tree_scene(fit: Fitted, leaves: int = 0) -> Scene:
     """The tree down to some way below the cut, and to at least `leaves` leaves."""
     count = len(fit.centers)
-    leaves = min(max(leaves, _FEWEST_LEAVES, 2 * count), _MOST_LEAVES)
+    leaves = min(max(leaves, _MIN_LEAVES, 2 * count), _MAX_LEAVES)
     tree = _parent_branches(fit, leaves) if fit.classic else _linked_branches(fit, leaves)
     leaves = len(tree.peaks)
     floor = 1.15 * leaves + 0.5
@@ -87,9 +88,9 @@ def _linked_branches(fit: Fitted, leaves: int) -> Branches:
 def _parent_branches(fit: Fitted, leaves: int) -> Branches:
     """The centres, then the next best by gamma, each split off the cluster that held it."""
     candidates = fit.by_gamma(leaves)
-    ranked = fit.centers[np.lexsort((-fit.rho[fit.centers], -fit.gamma[fit.centers]))]
+    ranked = fit.centers[by_gamma(fit.rho[fit.centers], fit.delta[fit.centers], len(fit.centers))]
     others = candidates[(fit.delta[candidates] > 0) & ~np.isin(candidates, ranked)]
-    parent = to_host(fit.model.parent_)
+    parent = fit.parent
     peaks = np.concatenate([ranked, others])
     peaks = peaks[np.argsort(parent[peaks] >= 0, kind="stable")][:leaves]  # the densest row first
     branch_of = np.full(len(parent), len(peaks))

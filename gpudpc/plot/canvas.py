@@ -37,6 +37,7 @@ def draw(scene: Scene, ax: Axes | None = None) -> Axes:
             color=INK,
             fontsize="small",
             fontweight="bold",
+            parse_math=False,
             path_effects=[withStroke(linewidth=2.5, foreground="white")],
         )
     ax.set_title(scene.title)

@@ -32,7 +32,7 @@ def decision_scene(fit: Fitted, axes: tuple[Axis, Axis] | None = None) -> Scene:
     rows = np.setdiff1d(_thinned(fit, x, y), fit.centers)
     dots = [
         Dots("rows", rows, fit.rho[rows], fit.delta[rows], MUTED, max(dot_size(len(rows)), 2.5)),
-        center_dots(fit.centers, fit.rho[fit.centers], fit.delta[fit.centers]),
+        center_dots(fit.centers, fit.labels, fit.rho[fit.centers], fit.delta[fit.centers]),
     ]
     title = f"Decision graph, {counted(len(fit.centers), 'centre')}"
     return Scene(title, x, y, dots, _rectangle(fit, x, y))
@@ -50,7 +50,7 @@ def gamma_scene(fit: Fitted) -> Scene:
     rows = rows[~np.isin(rows, fit.centers)]
     dots = [
         Dots("rows", rows, rank[rows], fit.gamma[rows], MUTED, 4),
-        center_dots(fit.centers, rank[fit.centers], fit.gamma[fit.centers]),
+        center_dots(fit.centers, fit.labels, rank[fit.centers], fit.gamma[fit.centers]),
     ]
     long = len(order) > 100
     x = Axis("rank", log=long, ticks=count_ticks(len(order)) if long else None)

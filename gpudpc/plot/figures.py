@@ -1,6 +1,6 @@
 """The pictures as Matplotlib axes."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +12,9 @@ from gpudpc.plot.canvas import draw
 from gpudpc.plot.decision import decision_scene, gamma_scene
 from gpudpc.plot.fitted import Fitted
 from gpudpc.plot.layout import MapLayout
+from gpudpc.plot.maps import LayoutChoice, layout_of
 from gpudpc.plot.partition import map_scene
+from gpudpc.topics import name_clusters
 
 if TYPE_CHECKING:
     from gpudpc.estimator import DensityPeaks
@@ -33,14 +35,24 @@ def tree(model: "DensityPeaks", ax: Axes | None = None) -> Axes:
     return draw(tree_scene(Fitted(model)), ax)
 
 
-def cluster_map(model: "DensityPeaks", ax: Axes | None = None) -> Axes:
-    """The rows by metric multidimensional scaling: cores in colour, halo in black."""
+def cluster_map(
+    model: "DensityPeaks",
+    ax: Axes | None = None,
+    *,
+    layout: LayoutChoice = "auto",
+    texts: Any = None,
+) -> Axes:
+    """The rows on a plane: cores in colour, halo in black.
+
+    `layout` is as for `model_layout`. With a text for each row, the clusters are named.
+    """
     fit = Fitted(model)
-    return draw(map_scene(fit.layout(), fit.labels, fit.halo, fit.centers), ax)
+    names = None if texts is None else name_clusters(model, texts)["name"]
+    return draw(map_scene(layout_of(fit, layout), fit.labels, fit.halo, fit.centers, names), ax)
 
 
 def label_map(layout: MapLayout, labels: ArrayLike, ax: Axes | None = None) -> Axes:
-    """Any integer labels, one for each row, on a map from `map_layout`. Negative ones are black."""
+    """Any integer labels, one for each row, on a map. Negative ones are black."""
     labels = np.asarray(labels)
     if labels.shape != (layout.n_rows,) or labels.dtype.kind not in "iu":
         raise InputError(

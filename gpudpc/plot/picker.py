@@ -15,6 +15,7 @@ from gpudpc.plot.branches import tree_scene
 from gpudpc.plot.canvas import draw
 from gpudpc.plot.decision import decision_scene
 from gpudpc.plot.fitted import Fitted
+from gpudpc.plot.maps import layout_of
 from gpudpc.plot.partition import map_scene
 from gpudpc.plot.scene import ACCENT, INK, Axis, Scene, counted
 
@@ -63,7 +64,7 @@ class Picker:
         fit = Fitted(model)
         self.model = model
         self.choice: dict[str, Any] = {}
-        self._layout = fit.layout()
+        self._layout = layout_of(fit)
         self._axes: tuple[Axis, Axis] | None = None
         self._leaves = 0
         self.figure = pyplot.figure(figsize=(11, 5.5), layout="constrained")

@@ -1,4 +1,4 @@
-"""What a picture shows, in terms that Matplotlib and Plotly can both draw.
+"""What a picture shows, in terms that Matplotlib and the report's script can both draw.
 
 Sizes and widths are in points.
 """
@@ -28,12 +28,12 @@ def _palette() -> NDArray[np.str_]:
     return np.array(first.split() + ["#" + bytes(int(255 * c) for c in rgb).hex() for rgb in spun])
 
 
-_PALETTE = _palette()
+PALETTE = _palette()
 
 
 def colors(labels: NDArray[Any]) -> NDArray[np.str_]:
     """Each label's colour, the same in every picture. Negative labels are noise."""
-    return np.where(labels < 0, HALO, _PALETTE[labels % len(_PALETTE)])
+    return np.where(labels < 0, HALO, PALETTE[labels % len(PALETTE)])
 
 
 def dot_size(count: int, largest: float = 4.5) -> float:
@@ -67,7 +67,7 @@ class Lines:
 
 @dataclass(frozen=True)
 class Note:
-    """A few characters of our own just above a point. Never a user's text."""
+    """A few words of plain text just above a point."""
 
     x: float
     y: float
@@ -93,10 +93,10 @@ class Scene:
     to_scale: bool = False  # one unit is as long across as up
 
 
-def center_dots(centers: Ints, x: NDArray[Any], y: NDArray[Any]) -> Dots:
-    """The mark of a centre in every picture."""
+def center_dots(centers: Ints, labels: Ints, x: NDArray[Any], y: NDArray[Any]) -> Dots:
+    """The mark of a centre in every picture. `labels` are those of all rows."""
     size = float(np.clip(45 / np.sqrt(max(len(centers), 1)), 3.5, 8))
-    return Dots("centres", centers, x, y, colors(np.arange(len(centers))), size, outlined=True)
+    return Dots("centres", centers, x, y, colors(labels[centers]), size, outlined=True)
 
 
 def count_ticks(largest: int) -> dict[float, str]:

@@ -75,7 +75,7 @@ def test_predict_refuses_other_columns_and_keeps_the_model(gpudpc, table):
     np.save("wide.npy", np.ones((2, 3)))
     assert "other.csv: there is no column 'b'" in gpudpc("predict out other.csv -o new", 2)
     assert "wide.npy: " in gpudpc("predict out wide.npy -o new", 2)
-    assert "is an input" in gpudpc("predict out points.npy -o out --force", 2)
+    assert "another command" in gpudpc("predict out points.npy -o out --force", 2)
 
 
 @pytest.mark.parametrize("source", ["points.npy", "'point?.npy'", "points.parquet"])

@@ -109,7 +109,7 @@ def test_a_line_across_the_tree_parts_the_peaks_as_a_recut_does(model, count):
 
 
 def test_the_map_has_coloured_cores_and_a_black_halo(classic, points, layer):
-    ax = plot.cluster_map(classic)
+    ax = plot.cluster_map(classic, layout="mds")
     halo, cores, centres = (layer(ax, name) for name in ("halo", "cores", "centres"))
     assert classic.halo_.any()
     np.testing.assert_allclose(pdist(halo.get_offsets()), pdist(points[classic.halo_]), atol=1e-4)
@@ -121,7 +121,10 @@ def test_the_map_has_coloured_cores_and_a_black_halo(classic, points, layer):
 
 def test_precomputed_distances_give_the_same_map(points, classic, layer):
     precomputed = DensityPeaks(5, metric="precomputed").fit(pdist(points))
-    maps = [layer(plot.cluster_map(m), "centres").get_offsets() for m in (classic, precomputed)]
+    maps = [
+        layer(plot.cluster_map(m, layout="mds"), "centres").get_offsets()
+        for m in (classic, precomputed)
+    ]
     np.testing.assert_allclose(*maps, atol=1e-4)
 
 

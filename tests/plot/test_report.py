@@ -1,49 +1,81 @@
+"""What the report's file holds. `browser/` covers what it does."""
+
 import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 import pytest
-from plotly.offline import get_plotlyjs
 
 from gpudpc import DensityPeaks
 from gpudpc.errors import InputError
-from gpudpc.plot.fitted import Fitted
-from gpudpc.plot.report import tables, write_report
-from gpudpc.plot.report.words import RowWords
+from gpudpc.plot.report import packing, rows, write_report
+from gpudpc.topics import name_clusters
+from tests.plot.reports import unpacked
 
 
-def test_the_report_needs_neither_matplotlib_nor_plotlys_figure_classes(classic, tmp_path):
+@pytest.fixture
+def report(tmp_path):
+    def write(model, **options):
+        write_report(model, tmp_path / "report.html", **options)
+        return unpacked(tmp_path / "report.html")
+
+    return write
+
+
+@pytest.mark.slow
+def test_a_small_report_needs_neither_matplotlib_nor_a_compiler(classic, tmp_path):
     classic.save(tmp_path / "model.npz")
     script = (
         "import sys, gpudpc; from gpudpc.plot.report import write_report;"
-        "write_report(gpudpc.load('model.npz'), 'report.html');"
-        "print({'matplotlib', 'plotly.basedatatypes'} & set(sys.modules))"
+        "write_report(gpudpc.load('model.npz'), 'report.html', layout='neighbors');"
+        "print({'matplotlib', 'numba'} & set(sys.modules))"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert printed.strip() == "set()"
 
 
-def test_long_text_in_many_columns_leaves_the_report_small(classic, tmp_path):
-    text = {f"page {i}": pa.array(["語" * 5000] * len(classic.rho_)) for i in range(10)}
-    write_report(classic, tmp_path / "report.html", text=text)
-    assert (tmp_path / "report.html").stat().st_size - len(get_plotlyjs()) < 2_000_000
+def test_each_level_is_its_recut_with_names_and_parents(model, points, report):
+    texts = [f"x{x:.0f} y{y:.0f}" for x, y in abs(points)]
+    levels = report(model, text={"place": texts})["levels"]
+    counts = [len(level["labels"]) for level in levels]
+    assert counts == sorted({5, *model.supported_counts_[:5]} - {1})
+    assert [level["saved"] for level in levels] == [count == 5 for count in counts]
+    for level, coarser in zip(levels, [None, *levels], strict=False):
+        cut = model.recut(len(level["labels"]))
+        assert level["cluster"] == cut.labels_.tolist()
+        assert level["peaks"] == cut.centers_.tolist()
+        assert level["names"] == name_clusters(cut, texts)["name"]
+        for cluster, parent in enumerate(level["parents"] or []):
+            above = np.array(coarser["cluster"])[cut.labels_ == cluster]
+            assert parent == np.bincount(above).argmax()
 
 
-def test_rows_are_found_by_position_in_any_kind_of_column():
-    text = {
-        "chunked": pa.chunked_array([["a"], [None, "c"]]),
-        "series": pd.Series(["x", "y", "z"], index=[2, 1, 0]),
-        "list": [0.5, "é" * 999, None],
-    }
-    words, rows = RowWords(3, np.array([2**62 + 1, 5, 6]), text), np.array([0, 1])
-    assert words.ids(rows) == ["4611686018427387905", "5"]
-    assert words.text(rows) == {
-        "chunked": ["a", ""],
-        "series": ["x", "y"],
-        "list": ["0.5", "é" * 200 + "…"],
-    }
+def test_texts_are_whole_until_the_page_is_full(classic, report, monkeypatch, tmp_path):
+    noise = np.random.default_rng(0).integers(0x4E00, 0x9000, 300 * 500)
+    long = ["".join(map(chr, codes)) for codes in noise.reshape(300, -1)]
+    texts = [*long, *["short"] * 300]
+    whole = report(classic, text={"text": texts}, text_column="")
+    assert (whole["columns"], whole["cut"]) == ([["text", texts]], None)
+    monkeypatch.setattr(packing, "MAX_BYTES", 200_000)
+    page = report(classic, text={"text": texts}, text_column="")
+    assert 200_000 < (tmp_path / "report.html").stat().st_size < 270_000
+    assert page["columns"][0][1] == [f"{text[: page['cut']]}…" for text in long] + texts[300:]
+
+
+def test_a_sample_has_true_neighbours_and_counts_all_rows(model, report, monkeypatch):
+    monkeypatch.setattr(rows, "MAX_ROWS", 100)
+    monkeypatch.setattr(rows, "SAMPLE_ROWS", 30)
+    monkeypatch.setattr("gpudpc.plot.decision._ALL_ROWS", 0)
+    monkeypatch.setattr("gpudpc.plot.decision._CANDIDATES", 10)
+    monkeypatch.setattr("gpudpc.plot.decision._GRID", 5)
+    page = report(model)
+    held, drawn = np.array(page["ids"], int), len(page["rows"]["x"])
+    assert drawn < len(held) < page["total"] == 600
+    true = model.neighbor_graph(search=True)[1][held[:drawn], :4]
+    np.testing.assert_array_equal(held[page["rows"]["neighbors"]], true)
+    (level,) = (level for level in page["levels"] if level["saved"])
+    assert level["sizes"] == np.bincount(model.labels_).tolist()
+    assert held[level["peaks"]].tolist() == model.centers_.tolist()
 
 
 def test_a_column_of_the_wrong_length_is_refused(classic, tmp_path):
@@ -52,14 +84,7 @@ def test_a_column_of_the_wrong_length_is_refused(classic, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("method", ["classic", "graph"])
-def test_equal_rows_get_a_report(method, tmp_path):
-    write_report(DensityPeaks(method=method).fit(np.ones((4, 2))), tmp_path / "report.html")
-    assert "<h1>1 cluster in 4 rows</h1>" in (tmp_path / "report.html").read_text("utf-8")
-
-
-def test_halo_rows_count_for_their_cluster_when_labelled_as_noise(points, classic):
-    models = classic, DensityPeaks(5, method="classic", label_halo=True).fit(points)
-    assert (models[1].labels_ == -1).any()
-    plain, labelled = (tables.clusters(Fitted(m), RowWords(len(points), None, {})) for m in models)
-    assert plain == labelled
+def test_halo_rows_count_for_their_cluster_when_labelled_as_noise(points, classic, report):
+    labelled = DensityPeaks(5, method="classic", label_halo=True).fit(points)
+    assert (labelled.labels_ == -1).any()
+    assert report(labelled)["levels"] == report(classic)["levels"]

@@ -1,8 +1,8 @@
 """Puts the report together."""
 
-import json
+import os
 from collections.abc import Mapping
-from html import escape
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -11,19 +11,34 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpudpc.atomic import replacing
-from gpudpc.backends.arrays import Ints
-from gpudpc.plot.branches import tree_scene
-from gpudpc.plot.decision import decision_scene, gamma_scene
+from gpudpc.plot.decision import decision_scene
 from gpudpc.plot.fitted import Fitted
-from gpudpc.plot.partition import map_scene
-from gpudpc.plot.report import tables
-from gpudpc.plot.report.commands import RecutCommand
-from gpudpc.plot.report.traces import plotly_figure
-from gpudpc.plot.report.words import RowWords
-from gpudpc.plot.scene import counted
+from gpudpc.plot.layout import MapLayout
+from gpudpc.plot.maps import LayoutChoice, layout_of
+from gpudpc.plot.report import packing
+from gpudpc.plot.report.levels import levels_of, plain_scene
+from gpudpc.plot.report.rows import PageRows
+from gpudpc.plot.scene import PALETTE, counted
+from gpudpc.topics.keywords import WordCounts
+from gpudpc.topics.texts import cells, check_length, longest_texts
 
 if TYPE_CHECKING:
     from gpudpc.estimator import DensityPeaks
+
+_SCRIPTS = (
+    "dom",
+    "state",
+    "plot",
+    "gestures",
+    "map",
+    "list",
+    "clusters",
+    "rows",
+    "figures",
+    "main",
+)
+_RUN_SETTINGS = ("client", "checkpoint", "progress")  # they have no bearing on the result
+_NEIGHBOR_CHARACTERS = 80  # of a row that is not drawn
 
 
 def write_report(
@@ -32,72 +47,89 @@ def write_report(
     *,
     ids: Any = None,
     text: Mapping[str, Any] | None = None,
-    model_path: str | Path = "model.npz",
+    text_column: str | None = None,
+    layout: LayoutChoice = "auto",
+    source: str = "",
+    model_path: str | Path | None = None,
 ) -> None:
     """Write the report of a fitted model.
 
-    `ids` names each row, and `text` holds columns to show beside it, as Arrow arrays or any
-    sequences. `model_path` is where the saved model lies, for the `gpudpc recut` commands.
+    `ids` names each row, and `text` holds the columns that go in the page, as Arrow arrays or any
+    sequences. Clusters are named from `text_column`, by default the one with the longest texts.
+    `layout` is as for `model_layout`, and `source` names the data. For the `gpudpc recut` commands,
+    `model_path` is the saved model, by default model.npz beside the page.
     """
-    fit = Fitted(model)
-    words = RowWords(len(fit.rho), ids, text or {})
-    command = RecutCommand.of(Path(model_path))
-    scenes = {
-        "map": map_scene(fit.layout(), fit.labels, fit.halo, fit.centers),
-        "decision": decision_scene(fit),
-        "tree": tree_scene(fit),
-        "gamma": gamma_scene(fit),
+    fit, path, text = Fitted(model), Path(path), dict(text or {})
+    for name, column in text.items():
+        check_length(name, column, len(fit.rho))
+    ids = range(len(fit.rho)) if ids is None else ids
+    check_length("ids", ids, len(fit.rho))
+    text_column = longest_texts(text) if text_column is None else text_column
+    words = None
+    if text_column in text:
+        text = {text_column: text[text_column]} | text
+        words = WordCounts(text[text_column], fit.labels)
+
+    page, data = _contents(fit, layout_of(fit, layout), words)
+    model_path = model_path or path.with_name("model.npz")
+    data |= {
+        "ids": cells(ids, page.rows),
+        "source": source,
+        "modelPath": Path(os.path.relpath(model_path, path.parent)).as_posix(),
     }
-    drawn = {name: np.concatenate([dots.rows for dots in s.dots]) for name, s in scenes.items()}
-    data = {
-        "figures": {name: plotly_figure(scene) for name, scene in scenes.items()},
-        "rows": _hover_table(fit, words, np.unique(np.concatenate(list(drawn.values())))),
-        "box": {"command": vars(command), "undrawn": _front(fit, drawn["decision"])}
-        if fit.classic
-        else None,
-    }
+    numbers = packing.packed(data)
+    columns = {str(name): _cells(column, page) for name, column in text.items()}
     here = files(__package__)
-    page = Template(here.joinpath("page.html").read_text("utf-8")).substitute(
+    html = Template(here.joinpath("page.html").read_text("utf-8")).substitute(
         title=f"{counted(len(fit.centers), 'cluster')} in {counted(len(fit.rho), 'row')}",
-        summary=escape(f"{model.method_.capitalize()} method, {fit.halo.mean():.1%} halo"),
-        counts=tables.other_counts(fit, command),
-        clusters=tables.clusters(fit, words),
-        settings=tables.settings(fit),
         style=here.joinpath("page.css").read_text("utf-8"),
-        script=here.joinpath("page.js").read_text("utf-8"),
-        plotly=_plotly_script(),
-        # With no "<" in it, no text can end the element that holds it.
-        data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c"),
+        script="\n".join(here.joinpath(f"scripts/{n}.js").read_text("utf-8") for n in _SCRIPTS),
+        data=numbers,
+        texts=packing.packed_texts(columns, packing.MAX_BYTES - len(numbers)),
     )
-    with replacing(Path(path)) as draft:
-        draft.write_text(page, "utf-8", errors="replace")
+    with replacing(path) as draft:
+        draft.write_text(html, "utf-8")
 
 
-def _plotly_script() -> str:
-    from plotly.offline import get_plotlyjs
-
-    return get_plotlyjs()
-
-
-def _hover_table(fit: Fitted, words: RowWords, rows: Ints) -> dict[str, Any]:
-    return {
-        "row": rows.tolist(),
-        "id": words.ids(rows),
-        "label": fit.labels[rows].tolist(),
-        "halo": fit.halo[rows].astype(int).tolist(),
-        "rho": [f"{value:.4g}" for value in fit.rho[rows].tolist()],
-        "delta": [f"{value:.4g}" for value in fit.delta[rows].tolist()],
-        "text": list(words.text(rows).items()),
+def _contents(
+    fit: Fitted, layout: MapLayout, words: WordCounts | None
+) -> tuple[PageRows, dict[str, Any]]:
+    levels, decision = levels_of(fit), decision_scene(fit)
+    scenes = [decision, *(scene for level in levels for scene in level.scenes.values())]
+    needed = [dots.rows for scene in scenes for dots in scene.dots]
+    page = PageRows.of(fit, np.concatenate([*needed, [fit.parent.argmin()]]))
+    return page, {
+        "total": len(fit.rho),
+        "method": fit.model.method_,
+        "fingerprint": fit.fingerprint,
+        "map": {"kind": layout.kind, "stress": layout.stress, "toScale": layout.to_scale},
+        "rows": page.numbers(layout),
+        "levels": [
+            level.describe(page, words, coarser)
+            for level, coarser in zip(levels, [None, *levels], strict=False)
+        ],
+        "decision": plain_scene(replace(decision, dots=[]), page),
+        "palette": PALETTE.tolist(),
+        "settings": _settings(fit.model),
     }
 
 
-def _front(fit: Fitted, drawn: Ints) -> list[list[float]]:
-    """The (rho, delta) of the undrawn rows that no other undrawn row beats in both.
+def _cells(column: Any, page: PageRows) -> list[str]:
+    others = cells(column, page.rows[len(page.drawn) :])
+    return cells(column, page.drawn) + [packing.shortened(c, _NEIGHBOR_CHARACTERS) for c in others]
 
-    Thresholds admit an undrawn row only if they admit one of these, so the page can tell whether
-    its count of centres is complete.
-    """
-    rows = np.delete(np.arange(len(fit.rho)), drawn)
-    rows = rows[np.argsort(-fit.rho[rows])]
-    rows = rows[np.diff(np.maximum.accumulate(fit.delta[rows]), prepend=0) > 0]
-    return np.column_stack([fit.rho[rows], fit.delta[rows]]).tolist()
+
+def _settings(model: "DensityPeaks") -> dict[str, str]:
+    """The parameters that are set, and what the fit resolved."""
+    given = {k: v for k, v in model.get_params(deep=False).items() if k not in _RUN_SETTINGS}
+    found = {
+        "method": model.method_,
+        "backend": model.backend_,
+        "dc": model.dc_,
+        "neighbour recall": model.recall_,
+    }
+    return {
+        name: f"{value:.6g}" if isinstance(value, float) else str(value)
+        for name, value in [*given.items(), *found.items()]
+        if value is not None
+    }

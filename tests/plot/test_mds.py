@@ -57,6 +57,11 @@ def test_a_large_input_is_sampled_and_other_rows_can_join():
     np.testing.assert_allclose(pdist(more.xy), pdist(X[more.rows]), atol=1e-5)
 
 
+def test_missing_distances_are_refused():
+    with pytest.raises(InputError, match="needs all distances"):
+        map_layout(3, lambda *_: np.where(np.eye(3), 0, np.inf))
+
+
 @pytest.mark.parametrize("rows", [1, 2, 3, 50])
 def test_equal_rows_lie_on_one_spot(rows):
     layout = layout_of(np.ones((rows, 3)), landmarks=10)

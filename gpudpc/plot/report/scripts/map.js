@@ -1,0 +1,119 @@
+// The map: what it shows for the user's choice, and the names on it.
+
+const MAX_NAMES = 120;
+let map;
+
+const dotSize = (count) => Math.min(Math.max(220 / Math.sqrt(count), 1.2), 4.5);
+
+/** Dots for these rows, at the values of two columns of data.rows. */
+function dotsOf(rows, [x, y], style) {
+  const color = rows.map((row) => colorOf(level.cluster[row]));
+  return { rows, x: rows.map((row) => x[row]), y: rows.map((row) => y[row]), color, ...style };
+}
+
+const peakStyle = () => ({ size: Math.min(Math.max(30 / Math.sqrt(level.peaks.length), 3), 7), outlined: true });
+
+/** Whether a row is in the chosen cluster and found by the search. */
+function selection() {
+  const cluster = chosenCluster();
+  return (row) => (cluster === null || level.cluster[row] === cluster) && (matches?.has(row) ?? true);
+}
+
+function mapScene() {
+  const { x, y, extent, neighbors } = data.rows;
+  const [isSelected, row] = [selection(), chosenRow()];
+  const selected = drawn.filter(isSelected);
+  const size = dotSize(drawn.length);
+  const bold = Math.min(dotSize(selected.length), 2.5 * size);
+  const near = row === null ? [] : neighbors[row].filter((other) => other < drawn.length);
+  const dots = (rows, style) => dotsOf(rows, [x, y], style);
+  const axis = (length) => ({ ticks: {}, limits: [-0.05 * length - 2e4, 1.05 * length + 2e4] });
+  return {
+    x: axis(extent[0]),
+    y: axis(extent[1]),
+    to_scale: data.map.toScale,
+    isMap: true,
+    dots: [
+      dots(drawn.filter((each) => !isSelected(each)), { size, color: "#e2e5e9", inert: true }),
+      dots(selected.filter((each) => level.halo?.[each]), { size: bold, opacity: 0.3 }),
+      dots(selected.filter((each) => !level.halo?.[each]), { size: bold, opacity: 0.85 }),
+      dots(level.peaks.filter(isSelected), peakStyle()),
+      dots(row === null ? [] : [row], { size: 9, color: "#ffffff", outlined: true }),
+    ],
+    lines: [{ paths: near.map((other) => [row, other].map((end) => [x[end], y[end]])), color: INK, width: 0.5 }],
+  };
+}
+
+/** The drawn rows of each cluster. */
+function members() {
+  if (!level.members) {
+    level.members = level.peaks.map(() => []);
+    for (const row of drawn) level.members[level.cluster[row]].push(row);
+  }
+  return level.members;
+}
+
+const bySize = () => (level.bySize ??= upTo(level.sizes.length).sort((p, q) => level.sizes[q] - level.sizes[p]));
+
+/** The row nearest the cluster's median, which unlike the median itself lies on its island. */
+function middleOf(cluster) {
+  const { x, y } = data.rows;
+  const rows = members()[cluster];
+  const median = (values) => Float64Array.from(rows, (row) => values[row]).sort()[rows.length >> 1];
+  const nearest = (across, up) => {
+    const away = (row) => Math.hypot(x[row] - across, y[row] - up);
+    return rows.reduce((best, row) => (away(row) < away(best) ? row : best));
+  };
+  return ((level.middles ??= [])[cluster] ??= nearest(median(x), median(y)));
+}
+
+/** Names the largest clusters in view that have room. Zooming in makes room for more. */
+function placeNames(plot, pen, [across, up]) {
+  const { clientWidth: width, clientHeight: height } = plot.element;
+  const placed = [];
+  pen.font = "600 12px system-ui, sans-serif";
+  const cluster = chosenCluster();
+  const shown = cluster === null ? bySize().filter((each) => matchCounts()?.[each] ?? true) : [cluster];
+  for (const each of shown) {
+    const row = middleOf(each);
+    const [x, y] = [across(data.rows.x[row]), up(data.rows.y[row]) - 14];
+    if (x < 0 || x > width || y < -14 || y > height) continue;
+    const text = level.names[each].split(", ").slice(0, width < 500 ? 1 : 2).join(", ") || `${level.labels[each]}`;
+    const half = pen.measureText(text).width / 2 + 6;
+    const name = { text, half, x: Math.min(Math.max(x, half), width - half), y: Math.max(y, 9) };
+    const overlaps = (other) => Math.abs(other.x - name.x) < other.half + half && Math.abs(other.y - name.y) < 24;
+    if (!placed.some(overlaps) && placed.push(name) === MAX_NAMES) break;
+  }
+  const elements = placed.map(({ text, x, y }) => {
+    const element = isolated(text);
+    Object.assign(element.style, { left: `${x}px`, top: `${y}px` });
+    return element;
+  });
+  fill(plot.names, elements);
+}
+
+function mapPlot(id, name, options) {
+  const plot = new Plot(byId(id), name);
+  plot.names = plot.element.appendChild(make("div", { className: "names", ariaHidden: true }));
+  plot.onPaint = (pen, projection) => placeNames(plot, pen, projection);
+  addGestures(plot, options);
+  return plot;
+}
+
+/** Whether a row's dot is within the map's edges. Unzoomed, even far outliers count as in view. */
+function viewport() {
+  if (!map.view) return () => true;
+  const [[left, right], [bottom, top]] = map.limits();
+  const { x, y } = data.rows;
+  return (row) => left <= x[row] && x[row] <= right && bottom <= y[row] && y[row] <= top;
+}
+
+const MAP_NOTES = {
+  neighbors: () =>
+    "Each dot is a row, drawn near its nearest neighbours, starting from its cluster's place. " +
+    "Trust what lies side by side; the sizes of islands and the gaps between them mean little.",
+  given: () => "Each dot is a row, at the coordinates that it came with.",
+  mds: () =>
+    `Each dot is a row, placed to keep all distances as well as a plane can (MDS). Their relative error, the ` +
+    `stress, is ${data.map.stress.toFixed(2)}. Above about 0.2, clusters that overlap here may well lie apart.`,
+};
