@@ -1,6 +1,7 @@
 """The block primitives in the array API: the specification that fused versions must meet."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -92,6 +93,15 @@ class Kernels:
             return xp.sum(terms * xp.expand_dims(theirs, axis=1 - axis), axis=axis)
 
         return [(sums(axis), xp.min(values, axis=axis)) for axis in (1, 0)[: 1 + both]]
+
+    def gaussian_sums(
+        self, tile: Tile, radii: Sequence[float], squared: bool, both: bool, weights: Weights | None
+    ) -> list[Side]:
+        """`kernel_sums` at several radii: the sums have a row for each."""
+        kernels = (DensityKernel("gaussian", radius, squared) for radius in radii)
+        each = [self.kernel_sums(tile, kernel, both, weights) for kernel in kernels]
+        sides = zip(*each, strict=True)
+        return [(self.xp.stack([sums for sums, _ in side]), side[0][1]) for side in sides]
 
     def nearest(
         self, tile: Tile, count: int, row_bounds: Array, column_bounds: Array | None

@@ -1,5 +1,6 @@
 """Reading and writing chosen rows of an array on any device. Neither waits for that device."""
 
+import numpy as np
 from array_api_compat import array_namespace, device, is_cupy_array, is_numpy_array, is_torch_array
 
 from gpudpc.backends.arrays import Array, current_device, to_host
@@ -19,8 +20,10 @@ def take(array: Array, index: slice | Array) -> Array:
     """`array[index]`, for a slice or for row numbers that may lie anywhere."""
     if isinstance(index, slice):
         return array[index, ...]
-    if is_numpy_array(array):
-        return array[to_host(index)]
+    if isinstance(array, np.ndarray):
+        index = index if isinstance(index, np.ndarray) else to_host(index)
+        # NumPy's `take` is the faster, but would first copy a strided array whole.
+        return array.take(index, axis=0) if array.flags.c_contiguous else array[index]
     with current_device(array):
         return array_namespace(array).take(array, beside(index, array), axis=0)
 

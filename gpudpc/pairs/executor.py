@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from gpudpc.backends.backend import Backend
 from gpudpc.pairs.fold import Fold, State
@@ -33,6 +33,15 @@ class Accumulating(Protocol):
         ...
 
 
+class InOrder(NamedTuple):
+    """Runs tasks in the caller's own thread, so that a device sees one queue and need not wait."""
+
+    backend: Backend
+
+    def map(self, work: Work, tasks: Iterable[Any]) -> Iterator[Any]:
+        return (work(self.backend, task) for task in tasks)
+
+
 class Threads:
     """Runs tasks in this process. Use it in a `with` block."""
 
@@ -49,8 +58,7 @@ class Threads:
 
     def map(self, work: Work, tasks: Iterable[Any]) -> Iterator[Any]:
         if self.count == 1:
-            # The caller's own thread, so that a device sees one queue of work and need not wait.
-            yield from (work(self.backend, task) for task in tasks)
+            yield from InOrder(self.backend).map(work, tasks)
             return
         waiting: deque[Future[Any]] = deque()
         for task in tasks:

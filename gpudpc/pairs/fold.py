@@ -46,6 +46,10 @@ class Fold(ABC):
         """The tasks, in order, in the groups that `compute` takes at once."""
         return [[task] for task in tasks]
 
+    def is_light(self, geometry: Geometry, tasks: Sequence[Any]) -> bool:
+        """Whether the tasks are so short that threads would only queue for the interpreter."""
+        return False
+
     def on(self, backend: Backend) -> Self:
         """This fold with its arrays on the backend's device."""
         moved = on_device(backend, tuple(vars(self).values()))

@@ -20,7 +20,7 @@ _MAX_PILOT_PAIRS = 16_384
 _PAIRS_PER_PILOT_PAIR = 4096  # direct differences are about 500 times as slow as a product
 _MAX_KEPT = 4_000_000
 _BYTES_PER_KEPT_PAIR = 128
-_SIGMAS = 4.5
+SIGMAS = 4.5
 # Rounding moves as many pairs in as out, so it hardly shifts the share of a sample.
 _SAMPLED_WIDTH = 2e-3
 
@@ -51,17 +51,33 @@ def smallest_value(
     guess: Bracket | None = None,
 ) -> float:
     """The least tile value up to which the pairs weigh more than `target`, or else one near it."""
-    share = target / population.weight
-    count = min(_MAX_PILOT_PAIRS, population.pairs // _PAIRS_PER_PILOT_PAIR)
-    pilot = np.sort(_pilot(space, count, rng, population.weights))
-    scale = float(pilot[int(share * (len(pilot) - 1))]) if len(pilot) else math.inf
+    if guess is None:
+        guess, scale = _from_pilot(space, population, target, _width(space, exact), rng)
+    else:
+        scale = guess.low
     while True:
         search = _Search(space, population, exact, scale)
-        value = search.run(target, *guess or _bracket(pilot, share, search.width))
+        value = search.run(target, *guess)
         # The precision was chosen for values near `scale`.
         if value >= scale / 2 or search.worst.at(value) <= search.width * value:
             return value
         scale = value
+
+
+def bracket_from(
+    space: Space, sample: Population, target: float, slack: float, rng: np.random.Generator
+) -> Bracket | None:
+    """The values at which a sample's weight is within `slack` of `target`, if one sweep tells."""
+    first, scale = _from_pilot(space, sample, target, _SAMPLED_WIDTH, rng)
+    search = _Search(space, sample, False, scale)
+    tally = search.tally(*first[:2], first.share * sample.pairs)
+    lefts = target - slack - tally.below, target + slack - tally.below
+    if lefts[0] < 0 or lefts[1] >= tally.inside:
+        return None
+    values, places = search.sorted(tally, [left / tally.inside for left in lefts])
+    low, high = (float(values[place]) for place in places)
+    low, high = low - 2 * tally.error.at(low), high + 2 * tally.error.at(high)
+    return Bracket(low, high, 2 * slack / sample.weight) if low > 0 else None
 
 
 def weight_up_to(population: Population, value: float) -> float:
@@ -73,7 +89,7 @@ def weight_up_to(population: Population, value: float) -> float:
 class _Search:
     def __init__(self, space: Space, population: Population, exact: bool, scale: float) -> None:
         self.space, self.population, self.exact, self.scale = space, population, exact, scale
-        self.width = space.geometry.tolerance / 2 if exact else _SAMPLED_WIDTH
+        self.width = _width(space, exact)
         self.room = max(4096, min(_MAX_KEPT, space.memory // _BYTES_PER_KEPT_PAIR))
         self.worst = Error()
 
@@ -81,7 +97,7 @@ class _Search:
         floor, ceiling = -math.inf, math.inf  # the answer is known to lie between these
         expected = share * self.population.pairs
         while True:
-            tally = self._tally(low, high, math.ceil(max(expected, 1) / self.room))
+            tally = self.tally(low, high, expected)
             left = target - tally.below
             if not 0 <= left < tally.inside:
                 floor, ceiling = (floor, low) if left < 0 else (high, ceiling)
@@ -93,7 +109,7 @@ class _Search:
             whole = tally.values.shape[0] == tally.number
             floor, ceiling = tally.least, tally.greatest
             narrow = ceiling - floor <= self.width * abs(floor)
-            values, place = self._sorted(tally, left / tally.inside)
+            values, (place,) = self.sorted(tally, [left / tally.inside])
             if whole or narrow or not self.exact or ceiling < self.scale / 4:
                 return self._exact_value(tally, values[place])
             low, high, share = _bracket(to_host(values), place / values.shape[0], self.width)
@@ -102,29 +118,46 @@ class _Search:
                 # Runs of ties keep the bracket from closing, so halve it instead.
                 low, high = floor, (floor + ceiling) / 2
 
-    def _tally(self, low: float, high: float, stride: int) -> Tally:
+    def tally(self, low: float, high: float, expected: float) -> Tally:
+        stride = math.ceil(max(expected, 1) / self.room)
         precision, weights = (self.scale, self.width / 2), self.population.weights
         tally = self.population.tally(Between(low, high, *precision, weights, stride, self.room))
         self.worst = Error(*map(max, self.worst, tally.error))
         return tally
 
-    def _sorted(self, tally: Tally, share: float) -> tuple[Array, int]:
-        """The kept values, ascending, and the place where this share of their weight ends."""
+    def sorted(self, tally: Tally, shares: list[float]) -> tuple[Array, list[int]]:
+        """The kept values, ascending, and where each of these shares of their weight ends."""
         backend, xp, count = self.space.backend, self.space.backend.xp, tally.values.shape[0]
         if self.population.weights is None:
-            return xp.sort(tally.values, stable=False), min(int(share * count), count - 1)
+            places = [min(int(share * count), count - 1) for share in shares]
+            return xp.sort(tally.values, stable=False), places
         order = xp.argsort(tally.values, stable=False)
         pairs, weights = xp.take(tally.pairs, order), backend.asarray(self.population.weights)
         each = take(weights, pairs // len(self.space)) * take(weights, pairs % len(self.space))
         totals = xp.cumulative_sum(each)
-        place = int(xp.count_nonzero(totals <= share * totals[-1]))
-        return xp.take(tally.values, order), min(place, count - 1)
+        places = [int(xp.count_nonzero(totals[:-1] <= share * totals[-1])) for share in shares]
+        return xp.take(tally.values, order), places
 
     def _exact_value(self, tally: Tally, value: Array) -> float:
         """A pair with this tile value, by direct differences."""
         first = self.space.backend.xp.nonzero(tally.values == value)[0][:1]
         rows, others = np.divmod(to_host(take(tally.pairs, first)), len(self.space))
         return float(self.space.pair_values(rows, others)[0])
+
+
+def _width(space: Space, exact: bool) -> float:
+    return space.geometry.tolerance / 2 if exact else _SAMPLED_WIDTH
+
+
+def _from_pilot(
+    space: Space, population: Population, target: float, width: float, rng: np.random.Generator
+) -> tuple[Bracket, float]:
+    """A bracket and a likely value, from a few random pairs."""
+    share = target / population.weight
+    count = min(_MAX_PILOT_PAIRS, population.pairs // _PAIRS_PER_PILOT_PAIR)
+    pilot = np.sort(_pilot(space, count, rng, population.weights))
+    scale = float(pilot[int(share * (len(pilot) - 1))]) if len(pilot) else math.inf
+    return _bracket(pilot, share, width), scale
 
 
 def _pilot(space: Space, count: int, rng: np.random.Generator, weights: Floats | None) -> Floats:
@@ -137,7 +170,7 @@ def _pilot(space: Space, count: int, rng: np.random.Generator, weights: Floats |
 def _bracket(ordered: Floats, share: float, width: float) -> Bracket:
     ordered = ordered.astype(np.float64)
     centre = share * len(ordered)
-    slack = _SIGMAS * math.sqrt(centre * max(1 - share, 0)) + 5
+    slack = SIGMAS * math.sqrt(centre * max(1 - share, 0)) + 5
     first, last = math.floor(centre - slack), math.ceil(centre + slack)
     low = ordered[first] - abs(ordered[first]) * width / 4 if first >= 0 else -math.inf
     high = ordered[last] + abs(ordered[last]) * width / 4 if last < len(ordered) else math.inf

@@ -27,6 +27,8 @@ from gpudpc.pairs.tasks import Block, Task, numbers
 T = TypeVar("T")
 
 _VALUES_PER_RESULT = 64  # what a batch allows for one row's result from one tile
+_FEATURES_PER_REDUCTION = 12  # a pass over a tile costs about as much as this many features
+_LIGHT_TILE = 8_000_000  # pairs × features that take about as long as the Python around them
 
 
 class TileContext(NamedTuple):
@@ -142,6 +144,10 @@ class TileMap(ABC):
 @dataclass(frozen=True, eq=False)
 class Reduction(TileMap, Fold):
     """A fold over tiles."""
+
+    def is_light(self, geometry: Geometry, tasks: Sequence[Task]) -> bool:
+        tiles = [size(t.references.rows) * size(block.rows) for t in tasks for block in t.queries]
+        return sum(tiles) * (geometry.width + _FEATURES_PER_REDUCTION) < _LIGHT_TILE * len(tiles)
 
     def batches(
         self, geometry: Geometry, backend: Backend, tile_rows: int, tasks: Sequence[Task]

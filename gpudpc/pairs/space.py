@@ -14,7 +14,7 @@ from array_api_compat import array_namespace
 from gpudpc.backends.arrays import Array, Floats, Ints, to_host
 from gpudpc.backends.backend import Backend
 from gpudpc.pairs.budget import parse_memory, tile_rows
-from gpudpc.pairs.executor import Accumulating, Executor, Threads
+from gpudpc.pairs.executor import Accumulating, Executor, InOrder, Threads
 from gpudpc.pairs.fold import Fold, State, on_device
 from gpudpc.pairs.geometry import Geometry
 from gpudpc.pairs.monitor import Monitor
@@ -101,7 +101,13 @@ class Space:
         batches = local.batches(self.geometry, backend, self.tile_rows, tasks)
         here = self.executor is self.threads
         work = local.compute if here else partial(_compute, fold)
-        for batch, results in zip(batches, Space.map(self, work, batches), strict=True):
+        executor = (
+            InOrder(backend) if here and fold.is_light(self.geometry, tasks) else self.executor
+        )
+        outcomes = self.monitor.track(
+            executor.map(partial(work, self.geometry), batches), len(batches)
+        )
+        for batch, results in zip(batches, outcomes, strict=True):
             for result in results:
                 state = local.update(backend, state, result if here else on_device(backend, result))
             done += len(batch)

@@ -79,13 +79,13 @@ class Between(Reduction):
         return self.merge(backend, state, partial)
 
     def merge(self, backend: Backend, state: State, other: State) -> State:
-        xp, thinning = backend.xp, max(state[5], other[5])
-        chunks = [*_thinned(xp, state, thinning), *_thinned(xp, other, thinning)]
-        if len(chunks) > _MAX_CHUNKS or sum(c.shape[0] for c in chunks[::2]) > 2 * self.room:
-            chunks = [xp.concat(chunks[0::2]), xp.concat(chunks[1::2])]
-        while chunks and chunks[0].shape[0] > 2 * self.room:
-            chunks, thinning = [xp.asarray(c[::2], copy=True) for c in chunks], 2 * thinning
-        totals = state[0] + other[0], xp.maximum(state[1], other[1]), state[2] + other[2]
+        xp, number, thinning = backend.xp, state[2] + other[2], max(state[5], other[5])
+        while number > 2 * self.room * self.stride * thinning:
+            thinning *= 2
+        chunks = _thinned(xp, state, thinning) + _thinned(xp, other, thinning)
+        if len(chunks) > _MAX_CHUNKS:
+            chunks = xp.concat(chunks[0::2]), xp.concat(chunks[1::2])
+        totals = state[0] + other[0], xp.maximum(state[1], other[1]), number
         return *totals, *map(max, state[3:5], other[3:5]), thinning, *chunks
 
     def finish(self, backend: Backend, state: State) -> Tally:

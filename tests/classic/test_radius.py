@@ -4,6 +4,7 @@ from scipy.spatial import KDTree
 
 from gpudpc import DensityPeaks
 from gpudpc.pairs import quantile
+from gpudpc.peaks.classic import radius
 from gpudpc.samples import blobs
 from tests import naive
 
@@ -42,3 +43,11 @@ def test_parallel_rows_are_at_cosine_distance_zero():
     model = DensityPeaks(2, metric="cosine", method="classic").fit(X)
     assert model.dc_ == pytest.approx(0.4)
     assert model.labels_.tolist() == [0] * 29 + [1] * 29
+
+
+@pytest.mark.parametrize("slack", [4.5, 0.001])
+def test_dc_is_exact_whether_a_sample_brackets_it_or_not(monkeypatch, slack):
+    monkeypatch.setattr(radius, "SIGMAS", slack)
+    X = blobs(1500, 3, clusters=3)[0].astype(float)
+    dc = DensityPeaks(1, percent=30).fit(X).dc_
+    assert dc == pytest.approx(naive.radius(naive.distances(X), 30), rel=1e-9)

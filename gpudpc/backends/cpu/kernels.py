@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile, Weights
 # The compiled top-k is quadratic in the length of its lists.
 _LONGEST_LIST = 128
 _SHORT_ROW = 8
+_STRIP_ROWS = 192  # the fewest at which BLAS keeps its speed
 
 
 def _floats(raw: Array) -> Array:
@@ -79,6 +81,15 @@ class FusedKernels(Kernels):
         )
         return [sums[:2], sums[2:]] if both else [sums[:2]]
 
+    def gaussian_sums(
+        self, tile: Tile, radii: Sequence[float], squared: bool, both: bool, weights: Weights | None
+    ) -> list[Side]:
+        values = self.values(tile)
+        sums = reductions.gaussian_sums(
+            values, squared, np.array(radii), _plain(weights, values.dtype)
+        )
+        return [sums[:2], sums[2:]] if both else [sums[:2]]
+
     def nearest(
         self, tile: Tile, count: int, row_bounds: Array, column_bounds: Array | None
     ) -> list[Side]:
@@ -95,7 +106,16 @@ class FusedKernels(Kernels):
         return [(lists[side, :count].copy(), positions[side, :count].copy()) for side in sides]
 
     def masked_minimum(self, tile: Tile, limits: Array) -> Side:
-        return reductions.masked_minimum(self.values(tile), limits)
+        if tile.precision.form == "stored" or tile.own is not None:
+            return reductions.masked_minimum(self.values(tile), limits)
+        # Limits mostly ascend, so strips of rows leave out nearly half of a cell against itself.
+        parts = []
+        for start in range(0, len(limits), _STRIP_ROWS):
+            strip = slice(start, start + _STRIP_ROWS)
+            columns = tile.columns[: max(1, limits[strip].max())]
+            values = self.values(Tile(tile.precision, tile.rows[strip], columns))
+            parts.append(reductions.masked_minimum(values, limits[strip]))
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
     def first_foreign(
         self, tile: Tile, radius: float, row_labels: Array, column_labels: Array

@@ -20,7 +20,8 @@ class NumpyLibrary(Library):
 
     def asarray(self, array: Array) -> Array:
         # Row order in memory, so that the input's layout changes no rounding.
-        return np.ascontiguousarray(to_host(array))
+        plain = type(array) is np.ndarray and array.dtype.isbuiltin == 1
+        return np.ascontiguousarray(array if plain else to_host(array))
 
     def adopt(self, array: Array) -> Array:
         return array if isinstance(array, np.ndarray) else to_host(array)

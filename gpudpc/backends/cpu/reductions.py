@@ -61,6 +61,22 @@ def kernel_sums(
 
 
 @loop
+def gaussian_sums(
+    values: Array, squared: bool, radii: Array, weights: tuple[Array, Array] | None
+) -> tuple[Array, Array, Array, Array]:
+    """`kernel_sums` at each radius, in one call so that the interpreter's lock is taken once."""
+    row_sums = np.empty((len(radii), values.shape[0]), values.dtype)
+    column_sums = np.empty((len(radii), values.shape[1]), values.dtype)
+    for place in range(len(radii)):
+        found = kernel_sums(values, np.bool_(True), squared, radii[place], 0.0, weights)
+        for i in range(values.shape[0]):
+            row_sums[place, i] = found[0][i]
+        for j in range(values.shape[1]):
+            column_sums[place, j] = found[2][j]
+    return row_sums, found[1], column_sums, found[3]
+
+
+@loop
 def _least(row: Array) -> float:
     least = row.dtype.type(np.inf)
     for j in range(len(row)):

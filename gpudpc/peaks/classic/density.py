@@ -57,20 +57,13 @@ class KernelSums(Reduction):
         return few and (self.weights is None or error.relative <= self.tolerance)
 
     def reduce(self, context: TileContext, tile: Tile, symmetric: bool) -> list[Side]:
-        backend, weights, each = context.backend, context.weights(self.weights), []
-        for radius in self.radii:
-            radius = min(
-                radius, _MAX_FLOAT32_RADIUS if tile.precision.dtype == "float32" else radius
-            )
-            margin = context.error.at(radius)
-            kernel = DensityKernel(self.name, radius, context.geometry.squared, margin)
-            each.append(backend.kernels.kernel_sums(tile, kernel, symmetric, weights))
-        if len(each) == 1:
-            return each[0]
-        return [
-            (backend.xp.stack([sums for sums, _ in side]), side[0][1])
-            for side in zip(*each, strict=True)
-        ]
+        kernels, weights = context.backend.kernels, context.weights(self.weights)
+        largest = _MAX_FLOAT32_RADIUS if tile.precision.dtype == "float32" else np.inf
+        radii, squared = [min(radius, largest) for radius in self.radii], context.geometry.squared
+        if len(radii) > 1:
+            return kernels.gaussian_sums(tile, radii, squared, symmetric, weights)
+        kernel = DensityKernel(self.name, radii[0], squared, context.error.at(radii[0]))
+        return kernels.kernel_sums(tile, kernel, symmetric, weights)
 
     def doubtful(self, context: TileContext, side: Side) -> Array | None:
         return context.backend.xp.isinf(side[0]) if self.name == "cutoff" else None

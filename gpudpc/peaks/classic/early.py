@@ -36,7 +36,10 @@ class EarlyDensity:
         self._space, self._cells, self._gaps = space, cells, gaps
         self._kernel, self._plain = kernel, plain
         self._state: State = ()
-        self.pairs = plain._replace(tally=self._tally)
+
+    @property
+    def pairs(self) -> Population:
+        return self._plain._replace(tally=self._tally)
 
     def at(self, radius: float) -> State | None:
         """The kernel's state at this radius, if it fell inside the bracket."""

@@ -2,14 +2,15 @@
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from gpudpc.backends.arrays import Floats
 from gpudpc.pairs import tasks
 from gpudpc.pairs.cells import Cells
-from gpudpc.pairs.points import Points
-from gpudpc.pairs.quantile import Bracket, Population, smallest_value, weight_up_to
+from gpudpc.pairs.matrix import Matrix
+from gpudpc.pairs.quantile import SIGMAS, Population, bracket_from, smallest_value, weight_up_to
 from gpudpc.pairs.space import Space, split
 from gpudpc.pairs.tally import Between, Tally
 from gpudpc.peaks.classic.weights import pair_weight, repeats
@@ -17,6 +18,8 @@ from gpudpc.peaks.classic.weights import pair_weight, repeats
 MAX_EXACT_ROWS = 20_000
 # With this many sampled pairs within dc, an error of 1 part in 100 is five standard deviations.
 _SAMPLED_HITS = 250_000
+_PAIRS_PER_GUESSED_PAIR = 40
+_MIN_GUESSED_HITS = 5000  # for fewer, a few random pairs do as well
 
 
 def find_radius(
@@ -52,30 +55,36 @@ def _value_at(
     space: Space, population: Population, target: float, exact: bool, rng: np.random.Generator
 ) -> float:
     share = target / population.weight
-    large = len(space) > MAX_EXACT_ROWS and isinstance(space.geometry, Points)
-    found = _sample(space, population.weights, _SAMPLED_HITS / share, rng) if large else None
-    guess = None
-    if found is not None:
-        sample, identical = found
-
-        def estimate(share: float) -> float:
-            target = identical + share * (sample.weight - identical)
-            return smallest_value(space, sample, min(target, sample.weight - 0.5), False, rng)
-
-        if not exact:
-            return estimate(share)
-        # A close bracket leaves few enough pairs inside for one sweep to keep them all.
-        guess = Bracket(estimate(share * 0.99), estimate(share * 1.01), share * 0.02)
+    wanted = _SAMPLED_HITS / share
+    sampled = not exact and len(space) > MAX_EXACT_ROWS
+    if sampled and (sample := _sample(space, population.weights, wanted, rng)):
+        return smallest_value(space, sample.pairs, sample.target(share), False, rng)
+    # A close bracket leaves few enough pairs inside for one sweep to keep them all.
+    wanted, guess = min(wanted, population.pairs / _PAIRS_PER_GUESSED_PAIR), None
+    hits = wanted * share
+    if hits > _MIN_GUESSED_HITS and (sample := _sample(space, population.weights, wanted, rng)):
+        slack = SIGMAS * (sample.target(share) - sample.identical) / math.sqrt(hits)
+        guess = bracket_from(space, sample.pairs, sample.target(share), slack, rng)
     return smallest_value(space, population, target, True, rng, guess)
+
+
+class _Sample(NamedTuple):
+    pairs: Population
+    identical: float  # the weight of those that are one row twice
+
+    def target(self, share: float) -> float:
+        """The weight up to the value that has this share of the pairs of different rows."""
+        total = self.pairs.weight
+        return min(self.identical + share * (total - self.identical), total - 0.5)
 
 
 def _sample(
     space: Space, weights: Floats | None, wanted: float, rng: np.random.Generator
-) -> tuple[Population, float] | None:
-    """The pairs inside blocks of shuffled rows, and the weight of those that are one row twice.
+) -> _Sample | None:
+    """The pairs inside blocks of shuffled rows, or None if all pairs would cost little more.
 
     Every row takes part, a heavy one in several equal parts. Pairs among a few rows would vary far
-    more than their number says. None if all pairs would cost little more.
+    more than their number says.
     """
     rows = np.arange(len(space))
     if weights is not None:
@@ -84,12 +93,14 @@ def _sample(
         wanted *= weights.sum() ** 2 / 2 / pair_weight(weights)
         rows, weights = np.repeat(rows, parts), weights / parts
         wanted *= (np.mean(weights[rows] ** 2) / np.mean(weights[rows]) ** 2) ** 2
-    if 8 * wanted > math.comb(len(space), 2):
+    # A matrix's scattered entries are little cheaper to read than all of them.
+    if 8 * wanted > math.comb(len(space), 2) or isinstance(space.geometry, Matrix):
         return None
-    side = min(space.tile_rows, max(space.tile_rows // 4, int(2 * wanted) // len(rows) + 2))
+    least = min(space.tile_rows // 4, len(rows) // _PAIRS_PER_GUESSED_PAIR)
+    side = min(space.tile_rows, max(least, int(2 * wanted) // len(rows) + 2))
     spans = split(0, len(rows), side)
     each_round = sum(math.comb(span.stop - span.start, 2) for span in spans)
-    shuffles = [rng.permutation(rows) for _ in range(math.ceil(wanted / each_round))]
+    shuffles = [rng.permutation(rows) for _ in range(math.ceil(0.9 * wanted / each_round))]
     blocks = [np.sort(shuffled[span]) for shuffled in shuffles for span in spans]
     pairs = each_round * len(shuffles)
     total, identical = float(pairs), 0.0
@@ -98,7 +109,7 @@ def _sample(
         earlier = (np.arange(len(block)) - block.searchsorted(block) for block in blocks)
         identical = sum(float(n @ weights[b] ** 2) for n, b in zip(earlier, blocks, strict=True))
     tally = partial(_tally, space, [tasks.with_itself(tasks.Block(block)) for block in blocks])
-    return Population(pairs, total, tally, weights), identical
+    return _Sample(Population(pairs, total, tally, weights), identical)
 
 
 def _smallest_positive(space: Space, rng: np.random.Generator) -> float:
