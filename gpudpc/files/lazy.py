@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from gpudpc.pairs.mapped import MappedArray
 from gpudpc.pairs.rows import Index, Rows, positions
 
 # Shards and batches are copied this much at a time, so that reading makes one copy and not two.
@@ -46,7 +47,7 @@ class FileRows(Rows):
 
 @dataclass(frozen=True, eq=False)
 class MappedRows(FileRows):
-    """A matrix stored as plain bytes: in a .npy, safetensors or .fvecs file."""
+    """A matrix stored as plain bytes. Unlike a `MappedArray`, it keeps no file open."""
 
     path: Path
     offset: int
@@ -70,14 +71,15 @@ class MappedRows(FileRows):
 
     def pieces(self, rows: NDArray[np.int64]) -> Iterator[NDArray[Any]]:
         for start in range(0, len(rows), self.rows_per_piece):
-            # Mapped anew each time: pages of a map that stays open count as this process's memory.
             yield self._read(rows[start : start + self.rows_per_piece])
 
     def _read(self, rows: NDArray[np.int64]) -> NDArray[Any]:
         halved = self.stored_dtype == "bfloat16"
-        dtype = "<u2" if halved else self.stored_dtype
-        stored = np.memmap(self.path, dtype, "r", self.offset, self.stored_shape, self.order)
-        block = stored[rows, self.margin :]
+        dtype = np.dtype("<u2" if halved else self.stored_dtype)
+        size, (count, width) = dtype.itemsize, self.stored_shape
+        strides = (width * size, size) if self.order == "C" else (size, count * size)
+        offset = self.offset + self.margin * strides[1]
+        block = MappedArray(self.path, offset, self.shape, strides, dtype.str).take(rows)
         # A bfloat16 is the upper half of a float32.
         return (block.astype(np.uint32) << 16).view(np.float32) if halved else block
 
