@@ -40,7 +40,7 @@ def prepared(rows: Rows, training: Rows, metric: str, preparation: Preparation |
             raise InputError("scale and pca would turn bits into numbers; leave them out")
         if isinstance(training, SparseRows):
             raise InputError("for sparse rows of 0 and 1, metric='manhattan' is the Hamming metric")
-        return BitRows.of(rows, are_bits=training.host_dtype == bool)
+        return BitRows.of(rows, are_bits=training.host_dtype.kind == "b")
     if isinstance(training, SparseRows) and (preparation is None or preparation.components is None):
         sparse = SparseRows.of(rows)
         return sparse if preparation is None else preparation.keeping_sparse(sparse, metric)
@@ -52,7 +52,9 @@ def prepared(rows: Rows, training: Rows, metric: str, preparation: Preparation |
 
 
 def _rows_of(X: Any) -> Rows:
-    if issparse(X := feature_columns(X) if hasattr(X, "obsm") else X):
+    if not _is_numeric_frame(X):  # its columns may have been chosen already
+        X = feature_columns(X)
+    if issparse(X):
         return SparseRows.of(X)
     if is_dask_array(X) and X.ndim == 2 and X.dtype.kind in "biuf":
         from gpudpc.distributed.arrays import DaskRows
@@ -65,7 +67,7 @@ def _rows_of(X: Any) -> Rows:
 
 def as_distances(X: Any) -> Array:
     """A square or condensed matrix of at least two rows, on the host, or a sparse graph."""
-    if issparse(X):
+    if issparse(X := feature_columns(X, distances=True)):
         stored = own_csr(X)
     else:
         stored = to_host(
@@ -81,8 +83,6 @@ def as_array(X: Any, flat: bool = False) -> Array:
         raise InputError(f"row {np.argwhere(X.mask)[0, 0]} has a masked value")
     if isinstance(X, str | PathLike):
         raise InputError(f"X is a path; pass gpudpc.files.read({str(X)!r}).points")
-    if not _is_numeric_frame(X):  # its columns may have been chosen already
-        X = feature_columns(X)
     if isinstance(X, list | tuple) and X and all(map(is_array_api_obj, X)):
         X = [to_host(row)[0] if row.shape[:-1] == (1,) else to_host(row) for row in X]
     if not is_array_api_obj(X) or (is_numpy_array(X) and X.dtype.kind in "OUSc"):
@@ -106,8 +106,10 @@ def feature_columns(X: Any, expect: Any = None, distances: bool = False) -> Any:
         X = _embedding_of(X)
     if isinstance(X, Rows) or issparse(X):
         return X
-    if hasattr(X, "collect_schema") and hasattr(X, "collect"):  # a lazy Polars frame
-        X = X.collect()
+    if hasattr(type(X), "columns") and not hasattr(type(X), "column_names"):
+        # The lazy frames of Polars and Dask, and cuDF's.
+        loaders = ("collect", "compute") if _library(X) else ("collect", "compute", "to_pandas")
+        X = next((getattr(X, name)() for name in loaders if hasattr(type(X), name)), X)
     if hasattr(X, "column_names") and (isinstance(X, dict) or not hasattr(X, "num_rows")):
         raise InputError(f"X is a {type(X).__name__}; pass one split, as a Dataset held whole")
     if _is_table(X):

@@ -28,6 +28,7 @@ def _number(mark: str, other: str) -> str:
 _NUMBERS = {"point": _number(".", ","), "comma": _number(",", ".")}
 _NUMBER = re.compile("|".join(_NUMBERS.values()))
 _MISSING = re.compile("(?i:|n/?a|null|none|missing|\\[\\]|[-?.\u2013\u2014]|#[a-z/0]+[!?]?)")
+_LONG_CODE = re.compile("[0-9]{32,}")  # an id or a string of bits, and no amount
 _REPR_WORDS = r"np\.\w+|array|tensor|(dtype|device|grad_fn|requires_grad)=[^,)]+"
 _PUNCTUATION = "[](){};|'\""
 _VECTOR_NOISE = re.compile(f"{_REPR_WORDS}|[,{re.escape(_PUNCTUATION)}]")
@@ -55,7 +56,7 @@ def is_vector(cell: str) -> bool:
     if is_number(cell) or not all(word == "..." or is_number(word) for word in words):
         return False
     if cell.startswith(("[", "(", "{", "array(", "tensor(", "np.array(")):
-        return cell.endswith(("]", ")", "}")) and bool(words)
+        return cell.endswith(("]", ")", "}")) and len(words) > 1
     # A few whole numbers are a date or a telephone number.
     return len(words) >= (8 if all(map(str.isdecimal, words)) else 3)
 
@@ -78,10 +79,12 @@ def kinds_of(cells: pa.Array, width: int) -> list[Kind]:
     plain = count(cells, _NUMBER)
     signed = count(pc.utf8_trim(cells, f"-<>~*{_UNITS}"), _NUMBER)  # such as <2 or 15%
 
+    codes = count(cells, _LONG_CODE)
+
     def kind(j: int) -> Kind:
         if not present[j]:
             return Kind.OTHER
-        if 2 * max(plain[j], signed[j]) >= present[j]:
+        if 2 * (max(plain[j], signed[j]) - codes[j]) >= present[j]:
             return Kind.NUMBER if plain[j] else Kind.QUANTITY
         sample = [cell for cell in cells[j::width].to_pylist() if not is_missing(cell)][:64]
         return Kind.VECTOR if 2 * sum(map(is_vector, sample)) >= len(sample) else Kind.TEXT

@@ -18,7 +18,11 @@ _INDEX_NAME = re.compile(
 _LABEL_NAME = re.compile(r"(.*_)?(ids?|labels?|class)|id_.*|targets?|classes|cluster")
 _VECTOR_NAME = re.compile(r"(.*/)?(x|emb|embeddings?|vectors?|features|train)")
 _EMBEDDING_WORD = re.compile(r"(.*_)?(emb|embed|embeddings?|vec|vectors?|features)(_.*)?")
-_LONGEST_HASH = 64  # bytes; more than this in every row is data
+_LONGEST_HASH = 128  # characters; more than this in every row is data
+# A run of decimals within other text; how Python prints bytes and sparse rows; a string of bits.
+_TRACE_OF_A_VECTOR = (
+    r"(-?\d*\.\d+(e-?\d+)?[, ]+){3}-?\d*\.\d|^b.*\\x[0-9a-f]{2}|^<.*(?i:sparse)|^[01]{32,}$"
+)
 
 
 class Kind(Enum):
@@ -89,20 +93,21 @@ def speaks_of_vectors(name: str) -> bool:
 
 
 def is_encoded(name: str, sample: pa.Array) -> bool:
-    """Whether cells of bytes, or of text that spells bytes, may well be vectors."""
-    if len(sample := sample.drop_null()) == 0:
+    """Whether cells of bytes, or of text that is no plain vector, may well be vectors."""
+    if len(sample := sample.drop_null()) == 0 or is_label_name(name):
         return False
+    sizes = pc.binary_length(sample.cast(pa.large_binary())).unique().to_pylist()
     if "binary" in str(sample.type):
-        sizes = pc.binary_length(sample.cast(pa.large_binary())).unique().to_pylist()
-    elif pc.all(pc.match_substring_regex(sample, r"""^b['"].*\\x""")).as_py():
-        return True  # Python's repr, as `to_csv` writes bytes
-    elif pc.all(pc.match_substring_regex(sample, r"^[\w+/\\-]{10,}=*$")).as_py():  # base64 or hex
-        sizes = [size // 2 for size in pc.binary_length(sample).unique().to_pylist()]
-    else:
-        return False
-    is_one_size = len(sizes) == 1 and not is_label_name(name)
-    is_bytes = "binary" in str(sample.type)
-    return speaks_of_vectors(name) or (is_one_size and (is_bytes or sizes[0] > _LONGEST_HASH))
+        return speaks_of_vectors(name) or len(sizes) == 1
+
+    def share(pattern: str) -> float:
+        return pc.mean(pc.match_substring_regex(sample, pattern)).as_py()
+
+    if share(r"^[\w+/\\-]{10,}=*$") == 1 and share(r"[\d=]") > 0.5:  # base64 or hexadecimal
+        is_long = len(sizes) == 1 and sizes[0] > _LONGEST_HASH
+        if is_long or speaks_of_vectors(name):
+            return True
+    return share(_TRACE_OF_A_VECTOR) >= 0.1
 
 
 def _words(name: str) -> str:

@@ -31,6 +31,10 @@ class ReadOptions:
     sheet: str | None = None
     counters: tuple[str, ...] | None = None  # the columns that number the rows of the first shard
 
+    @property
+    def named_columns(self) -> list[str]:
+        return [*(self.columns or ()), *filter(None, [self.id_column]), *self.carry]
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from gpudpc.backends.host import free_host_memory
 from gpudpc.errors import InputError
@@ -17,6 +18,8 @@ _AGREEMENT = 1e-6
 
 def from_pairs(data: Dataset) -> Dataset:
     """SciPy's condensed form, from lines in any order whose ids count from 1."""
+    if issparse(data.points):
+        raise InputError("it holds a sparse matrix, not pairs; use --distances matrix")
     if data.points.shape[1] != 3:
         raise InputError(
             f"a pairs file has three numbers a line, `i j distance`, not {data.points.shape[1]}"
@@ -58,7 +61,7 @@ def from_pairs(data: Dataset) -> Dataset:
 def from_matrix(data: Dataset) -> Dataset:
     """A square matrix as it is, and a single row or column as the condensed form."""
     rows, columns = data.points.shape
-    if 1 not in (rows, columns):
+    if 1 not in (rows, columns) or issparse(data.points):
         if rows != columns:
             raise InputError(f"a distance matrix must be square, not {rows:,} × {columns:,}")
         # A column that repeats the header names the rows.

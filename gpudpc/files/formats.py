@@ -125,7 +125,8 @@ def _table(path: Path, options: ReadOptions) -> Table:
         from gpudpc.files.arff import read_arff
 
         return read_arff(text)
-    is_guessed = options.separator is None and not options.header and not options.distances
+    numbered = any(map(str.isdecimal, options.named_columns))
+    is_guessed = not (options.separator or options.header or options.distances or numbered)
     if is_guessed and (words := read_word_vectors(text)):
         return words
     records, separator = read_records(text, options)

@@ -24,7 +24,7 @@ class _PandasTable(typed.TypedTable):
         others = {
             name: objects.to_arrow(frame.iloc[:, j])
             for (name, j), dtype in zip(self._place.items(), frame.dtypes, strict=True)
-            if not (isinstance(dtype, np.dtype) and dtype.kind in "biuf")
+            if not (isinstance(dtype, np.dtype) and dtype.kind in "biufc")
         }
         super().__init__(pa.table(others))
         self.kinds = {name: self.kinds.get(name, Kind.NUMBER) for name in self._place}
@@ -50,6 +50,8 @@ def features_of(frame: Any, expect: Sequence[str] = (), distances: bool = False)
     `expect` names a model's features. They keep the frame's order, which scikit-learn checks.
     """
     is_pandas = hasattr(frame, "iloc")
+    if is_pandas and hasattr(frame, "sparse") and frame.shape[1]:  # every column is sparse
+        return frame.sparse.to_coo()
     arrow = None if is_pandas else _arrow_table(frame)
     names = list(map(str, frame.columns)) if arrow is None else arrow.column_names
     if len(set(names)) < len(names):

@@ -32,18 +32,23 @@ def _rows(lines: Iterable[str]) -> Iterator[Any]:
     numbered = ((n, line) for n, line in enumerate(lines, 1) if not _NO_ROW.match(line))
     for count, (number, line) in enumerate(numbered):
         if count == 0 and _DOCUMENT.match(line):
-            text = "".join(chain([line], (rest for _, rest in numbered)))
-            yield from _rows_of_document(_parsed(text, ""))
+            following = list(islice(numbered, 1))
+            if following and line.rstrip().endswith("]]"):  # each line is a nested vector
+                yield from (_parsed(*row) for row in chain([(number, line)], following, numbered))
+            else:
+                text = line + "".join(rest for _, rest in chain(following, numbered))
+                yield from _rows_of_document(_parsed(None, text))
         else:
-            yield _parsed(line.rstrip(), f"line {number}: ")
+            yield _parsed(number, line)
 
 
-def _parsed(text: str, where: str) -> Any:
+def _parsed(line: int | None, text: str) -> Any:
     check_fits(_OBJECT_BYTES_PER_CHARACTER * len(text))
     try:
-        return jiter.from_json(text.encode(), allow_inf_nan=True, cache_mode="keys")
+        return jiter.from_json(text.rstrip().encode(), allow_inf_nan=True, cache_mode="keys")
     except ValueError as error:
-        cause = str(error).replace("line 1 column", "column") if where else error
+        cause = str(error).replace("line 1 column", "column") if line else error
+        where = f"line {line}: " if line else ""
         raise InputError(f"{where}it is not valid JSON: {cause}") from error
 
 

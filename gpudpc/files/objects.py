@@ -16,6 +16,8 @@ _MIXED = (pa.ArrowException, OverflowError, TypeError)
 
 def to_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
     """Values of mixed types become text, in which a stray one can be found and named."""
+    if hasattr(values, "sparse"):
+        values = np.asarray(values)
     try:
         return pa.array(values, from_pandas=not isinstance(values, list))
     except _MIXED:

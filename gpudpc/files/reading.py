@@ -97,8 +97,7 @@ def _read_file(path: Path, options: ReadOptions) -> Dataset:
     if path.is_fifo():
         raise InputError(f"{path}: it is a pipe, which can be read only once; save it to a file")
     with opened(path, options) as table:
-        named = [*(options.columns or ()), *filter(None, [options.id_column]), *options.carry]
-        if list(table.kinds) == [""] and named:
+        if list(table.kinds) == [""] and (named := options.named_columns):
             raise InputError(f"it holds one array, with no named columns such as {named[0]!r}")
         is_text = isinstance(table, TextTable)
         if is_text and not (options.distances or options.columns or options.expect):

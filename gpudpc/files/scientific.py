@@ -73,7 +73,7 @@ def read_matlab(path: Path) -> Table:
             dense = [shape for _, shape, kind in matlab.whosmat(stream) if kind != "sparse"]
             check_fits(8 * sum(map(prod, dense)))
             variables = matlab.loadmat(stream, spmatrix=False)
-    except matlab.MatReadError as error:
+    except (matlab.MatReadError, UnboundLocalError) as error:  # the latter on an unknown class
         raise ValueError(error) from error
     return ArrayTable({k: _variable(v) for k, v in variables.items() if not k.startswith("__")})
 

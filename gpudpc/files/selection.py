@@ -138,8 +138,8 @@ def _vector_column(kinds: dict[str, Kind], remedy: str) -> str | None:
 
 def _undecodable(name: str) -> str:
     return (
-        f"column {name!r} may hold vectors, but as bytes or records that do not say how to read "
-        "them; make it lists of numbers, for bytes with np.frombuffer(cell, dtype)"
+        f"column {name!r} may hold vectors, but as bytes, in records or among other text; "
+        "make each cell a list of numbers (from bytes: np.frombuffer(cell, dtype))"
     )
 
 

@@ -107,10 +107,9 @@ def _kind(name: str, stored: pa.DataType, sample: Callable[[], pa.Array]) -> Kin
         return Kind.NUMBER
     leaf, stored = _leaf(stored), getattr(stored, "storage_type", stored)
     if isinstance(stored, vectors.LISTS) and is_numeric(leaf):
-        # A list of true and false beside embeddings is more often a mask.
-        return Kind.VECTOR if leaf != pa.bool_() or speaks_of_vectors(name) else Kind.ENCODED
+        return Kind.VECTOR
     if pa.types.is_nested(stored):
-        if vectors.is_text(leaf) and speaks_of_vectors(name):
+        if vectors.is_text(leaf) and _are_decimals(vectors.flattened(sample()[:1])[0]):
             return Kind.VECTOR  # numbers in quotation marks
         return Kind.ENCODED if speaks_of_vectors(name) or _holds_floats(stored) else Kind.OTHER
     if "binary" in str(leaf):
@@ -132,6 +131,11 @@ def _text_kind(name: str, sample: pa.Array) -> Kind:
     if kind is Kind.TEXT and is_encoded(name, text):
         return Kind.ENCODED
     return Kind.TEXT if kind is Kind.OTHER else kind
+
+
+def _are_decimals(words: pa.Array) -> bool:
+    values = words[:SAMPLED_ROWS].drop_null().to_pylist()
+    return len(values) > 1 and all(map(cells.is_number, values)) and "." in "".join(values)
 
 
 def _holds_floats(stored: pa.DataType) -> bool:

@@ -38,11 +38,11 @@ def blocks(count: int, width: int) -> Iterator[slice]:
 
 def width_of(column: pa.Array, decimal: str = "point") -> int:
     """The length of the first vector."""
-    return len(_flattened(column[:1], decimal)[0])
+    return len(flattened(column[:1], decimal)[0])
 
 
 def matrix(column: pa.Array, width: int, decimal: str = "point") -> NDArray[Any]:
-    values, lengths = _flattened(column, decimal)
+    values, lengths = flattened(column, decimal)
     if len(odd := np.flatnonzero((lengths != width) | (lengths == 0))):
         length = lengths[odd[0]]
         cause = f"has {length} values, where the first row's has {width}"
@@ -63,7 +63,7 @@ def numbers(values: pa.Array) -> NDArray[Any]:
     return values.to_numpy(zero_copy_only=False)
 
 
-def _flattened(column: pa.Array, decimal: str) -> tuple[pa.Array, NDArray[np.int64]]:
+def flattened(column: pa.Array, decimal: str = "point") -> tuple[pa.Array, NDArray[np.int64]]:
     """Every value, and how many each row has."""
     values = decoded(column)
     if not isinstance(values.type, LISTS):

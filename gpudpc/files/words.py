@@ -40,7 +40,9 @@ def read_word_vectors(text: Text) -> Table | None:
 
 def _are_words(first_cells: list[str]) -> bool:
     """As opposed to numbers, or to the start of a line with other separators."""
-    others = sum(cells.is_number(c) or bool(re.search(r".[,;|]|^\[", c)) for c in first_cells)
+    others = sum(
+        cells.is_number(c) or bool(re.search(r'.[,;|]|^\[|^".+"$', c)) for c in first_cells
+    )
     return 2 * others < len(first_cells)
 
 

@@ -126,6 +126,7 @@ WRITERS = {
     "weka.arff": write_arff,
     "book.xlsx": lambda path, x: pd.DataFrame(x, columns=list("abcdef")).to_excel(path),
     "rows.json": lambda path, x: pd.DataFrame({"v": x.tolist()}).to_json(path, orient="records"),
+    "nested.jsonl": lambda path, x: path.write_text("".join(f"[{v}]\n" for v in x.tolist())),
     "texts.parquet": write_texts,
     "views.arrow": lambda path, x: feather.write_feather(
         vectors(x, pa.large_list_view(pa.float32())), path

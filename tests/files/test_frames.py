@@ -30,6 +30,7 @@ VECTORS = {
     "lists": X.tolist(),
     "arrays": list(X),
     "nested": X[:, None].tolist(),
+    "numbers in quotes": X.astype(str).tolist(),
     "JSON": list(map(json.dumps, X.tolist())),
     "NumPy's text": list(map(str, X)),
     "JSON in bytes": [json.dumps(row).encode() for row in X.tolist()],
@@ -91,9 +92,31 @@ def test_vectors_within_records_are_named(frame):
         fit(frame({"n_tokens": TOKENS, "response": [{"values": row} for row in X.tolist()]}))
 
 
-def test_hashes_do_not_hide_the_features(source):
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"Embedding(embedding={row}, index=0)" for row in X.tolist()],
+        [json.dumps(row * 9)[:100] for row in X.tolist()],
+        ["error: rate limit"] * 25 + VECTORS["JSON"][25:],
+        ["01" * 32] * 30,
+    ],
+    ids=["printed objects", "cut off", "mostly errors", "strings of bits"],
+)
+def test_vectors_among_other_text_are_named(source, cells):
+    with pytest.raises(InputError, match="column 'ada' may hold vectors"):
+        fit(source({"n_tokens": TOKENS, "ada": cells}))
+
+
+def test_sparse_columns():
+    dummies = pd.get_dummies(pd.Series(WORDS), sparse=True)
+    assert_clusters(dummies, dummies.to_numpy(float))
+    assert_clusters(dummies.assign(x=X[:, 0]), np.c_[dummies.to_numpy(float), X[:, 0]])
+
+
+def test_hashes_and_notes_do_not_hide_the_features(source):
     hashes = [f"{row:064x}".replace("0", "f") for row in range(30)]
-    assert_clusters(source({"sha256": hashes, "a": X[:, 0], "b": X[:, 1]}), X[:, :2])
+    others = {"sha256": hashes, "features": ["wifi_and_parking"] * 30, "source": ["[3]"] * 30}
+    assert_clusters(source({**others, "a": X[:, 0], "b": X[:, 1]}), X[:, :2])
 
 
 def test_a_damaged_vector_is_named(source):

@@ -101,6 +101,8 @@ FORMS = {
     ),
     "numbered names": text(["t,x,y,z"], [f"Sample 12345,{v}" for v in lines()]),
     "semicolons in text": text(["t,x,y,z"], [f"a; b; c; d; e,{v}" for v in lines()]),
+    "many comments": text(["# note"] * 300, lines()),
+    "a column named true": text(["x,true,z"], lines()),
     "units": text(["x,y,z", "kg,m,s"], lines()),
     "no units": text(["x,y,z", "-,-,-"], lines()),
     "two header rows": text(["size,size,time", "x,y,z"], lines()),

@@ -110,9 +110,9 @@ def _names_in(record: Record, body: list[Record], numeric: list[int], is_last: b
 
 def _is_worded(names: Record, numeric: list[int]) -> bool:
     """Words over most numeric columns, and over the others a whole number, like a year."""
-    values = [names[j] for j in numeric if is_value(names[j])]
+    values = [names[j] for j in numeric if is_value(names[j]) and not names[j].isalpha()]
     few = 2 * len(values) < len(numeric) and all(map(_WHOLE.fullmatch, values))
-    return few and not all(is_missing(names[j]) for j in numeric)
+    return few and not all(is_missing(names[j]) or is_value(names[j]) for j in numeric)
 
 
 def _is_plain(record: Record, apart: bool) -> bool:

@@ -30,10 +30,12 @@ class TextTable(Table):
         rows = np.flatnonzero(np.diff(filled[self._offsets]))
         if len(rows) == 0:
             raise InputError("it is empty")
-        apart = (np.diff(rows[: _HEAD + 1], append=0) > 1).tolist()
-        head = [self._record(row) for row in rows[:_HEAD]]
-        start, width, given = find_heading(head, apart, len(rows), options)
-        self._rows = self._data_rows(rows[start:], width)
+        # Of any number of opening comments, only the last can be the header.
+        below = rows[max(0, int(self._start_with(rows, "#( |$)").argmin()) - _HEAD // 2) :]
+        apart = (np.diff(below[: _HEAD + 1], append=0) > 1).tolist()
+        head = [self._record(row) for row in below[:_HEAD]]
+        start, width, given = find_heading(head, apart, len(below), options)
+        self._rows = self._data_rows(below[start:], width)
         among = np.diff(self._offsets)[self._rows[0] : self._rows[-1]]
         skipped = {
             "of titles, comments or totals": len(rows) - len(self._rows) - (given is not None),
@@ -57,11 +59,14 @@ class TextTable(Table):
     def _record(self, row: int) -> list[str]:
         return self._cells[self._offsets[row] : self._offsets[row + 1]].to_pylist()
 
+    def _start_with(self, rows: NDArray[np.int64], pattern: str) -> NDArray[np.bool_]:
+        first_cells = self._cells.take(self._offsets[rows])
+        return pc.match_substring_regex(first_cells, f"^({pattern})").to_numpy(zero_copy_only=False)
+
     def _data_rows(self, rows: NDArray[np.int64], width: int) -> NDArray[np.int64]:
         """Without comments and a closing row of totals; every other row must have the width."""
-        marked = pc.match_substring_regex(self._cells.take(self._offsets[rows]), "^(#|```)")
         keep = np.ones(len(rows), bool)
-        for i in np.flatnonzero(marked.to_numpy(zero_copy_only=False)):
+        for i in np.flatnonzero(self._start_with(rows, "#|```")):
             record = self._record(rows[i])  # "#tag,1,2" and "# 1 2" are rows all the same
             test = all if record[0] == "#" else any
             keep[i] = len(record) == width > 1 and test(map(cells.is_value, record[1:]))
@@ -75,7 +80,9 @@ class TextTable(Table):
         rows = rows[keep]
         if len(rows) == 0:
             raise InputError("it has a header but no rows")
-        is_total = len(rows) > 1 and _TOTAL.fullmatch(next(filter(None, self._record(rows[-1]))))
+        last = next(filter(None, self._record(rows[-1])))
+        is_word = self._options.separator == " " and last.islower()  # as in a list of word vectors
+        is_total = len(rows) > 1 and _TOTAL.fullmatch(last) and not is_word
         return rows[:-1] if is_total else rows
 
     def _text(self, names: list[str], rows: NDArray[np.int64] | None = None) -> pa.Array:
