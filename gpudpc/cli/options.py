@@ -5,6 +5,8 @@ import csv
 from pathlib import Path
 from typing import Any
 
+from gpudpc.cli.report_options import add_report
+
 SCALINGS = ("standard", "minmax", "range", "unit")
 
 
@@ -83,7 +85,7 @@ def add_format(parser: argparse.ArgumentParser) -> None:
 
 
 def add_results(parser: argparse.ArgumentParser) -> None:
-    """--format, --no-report and --matlab-files: what `steps.write_results` needs."""
+    """--format, --matlab-files and the report's options: what `steps.write_results` needs."""
     add_format(parser)
     parser.add_argument("--no-report", action="store_true", help="do not write report.html")
     parser.add_argument(
@@ -91,6 +93,7 @@ def add_results(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also write DECISION_GRAPH and CLUSTER_ASSIGNATION, as the original program does",
     )
+    add_report(parser)
 
 
 def add_cut(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
