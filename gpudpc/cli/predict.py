@@ -19,7 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from gpudpc.cli import steps
     from gpudpc.cli.terminal import say
-    from gpudpc.files import write_table
     from gpudpc.files.annotations import columns_of
     from gpudpc.files.folder import result_folder
     from gpudpc.files.results import prediction_table
@@ -42,6 +41,6 @@ def run(args: argparse.Namespace) -> None:
         model.set_params(client=client, **steps.parameters(args))
         with steps.naming(data.name):
             table = prediction_table(model, data)
-        write_table(table, draft / name)
+        steps.write_labels(table, draft, args.format)
     halo = table["halo"].sum()
     say(f"Wrote {name} to {args.output}; {halo:,} of {data.n_rows:,} rows are halo.")
