@@ -1,6 +1,7 @@
-"""The geometry of a neighbour graph with no rows. A pair that is not stored is infinitely far."""
+"""The geometry of a neighbour graph with no rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,14 @@ class SparseMatrix(Matrix):
 
     stored: Any
 
+    @cached_property
+    def far(self) -> float:
+        """The distance of a pair that is not stored. It is finite, since deltas are drawn."""
+        return 2 * float(self.stored.data.max(initial=0)) or 1.0
+
     def block(self, rows: Index, columns: Index) -> Floats:
         down, across = self._stored_rows(rows), self._stored_rows(columns)
-        values = np.full((len(down), len(across)), np.inf)
+        values = np.full((len(down), len(across)), self.far)
         for side, first, second in ((values, down, across), (values.T, across, down)):
             edges = self.stored[first][:, second].tocoo()
             np.minimum.at(side, (edges.row, edges.col), edges.data)
@@ -45,7 +51,7 @@ class SparseMatrix(Matrix):
         return Inspection(largest, (sums >> 32 << 32) + positions(block))
 
     def _entries(self, rows: Ints, columns: Ints) -> Floats:
-        graph, values = self.stored, np.where(rows == columns, 0.0, np.inf)
+        graph, values = self.stored, np.where(rows == columns, 0.0, self.far)
         # Entries count from 1 here, so that a stored 0 differs from none.
         places = csr_array((np.arange(1, graph.nnz + 1), graph.indices, graph.indptr), graph.shape)
         for pair in ((rows, columns), (columns, rows)) if len(rows) else ():

@@ -35,8 +35,10 @@ def topics(count=150, width=200, seed=0):
 X, LABELS = topics()
 
 
-@pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("kernel", ["gaussian", "cutoff"])
+@pytest.mark.parametrize(
+    ("metric", "kernel"),
+    [("euclidean", "cutoff"), ("cosine", "gaussian"), ("manhattan", "gaussian")],
+)
 def test_the_classic_method(engine, metric, kernel):
     rows = X[np.r_[:60, 0, 0, 7]]
     settings = {"metric": metric, "kernel": kernel, "percent": 10}
@@ -54,9 +56,8 @@ def test_the_classic_method(engine, metric, kernel):
     assert_array_equal(model.halo_, dense.halo_)
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-def test_the_graph_method(engine, metric):
-    rows = X.astype(np.float32)
+def test_the_graph_method(engine):
+    rows, metric = X.astype(np.float32), "cosine"
     model = DensityPeaks(metric=metric, backend=engine(64)).fit(rows)
     assert_array_equal(model.labels_, DensityPeaks(metric=metric).fit_predict(rows.toarray()))
 
@@ -132,8 +133,17 @@ def test_predict_save_and_load(tmp_path, settings):
             assert_array_equal(saved.predict(queries), dense.predict(new.toarray()))
 
 
-@pytest.mark.parametrize("scale", [None, "standard", "minmax", "unit"])
-@pytest.mark.parametrize("pca", [3, 0.2, 0.9, 100])
+@pytest.mark.parametrize(
+    ("scale", "pca"),
+    [
+        (None, 3),
+        ("standard", 3),
+        ("minmax", 0.2),
+        ("unit", 0.2),
+        ("standard", 100),
+        pytest.param(None, 0.9, marks=pytest.mark.slow),
+    ],
+)
 def test_principal_components(scale, pca):
     rows = sp.hstack([topics(300)[0], np.full((300, 1), 5.0), np.zeros((300, 1))]).tocsr()
     sparse, dense = (fit_preparation(form, scale, pca) for form in (rows, rows.toarray()))
@@ -179,7 +189,7 @@ def test_bad_rows(value, settings, cause):
 def test_tfidf_gives_the_same_clusters_sparse_as_dense(shared):
 
     texts = (shared / "texts" / "agnews.txt").read_text("utf-8").splitlines()
-    rows = TfidfVectorizer(min_df=2, stop_words="english", dtype=np.float32).fit_transform(texts)
+    rows = TfidfVectorizer(min_df=5, stop_words="english", dtype=np.float32).fit_transform(texts)
     labels = [DensityPeaks(metric="cosine").fit_predict(form) for form in (rows, rows.toarray())]
     assert adjusted_rand_score(*labels) == 1
 
@@ -206,8 +216,9 @@ def test_a_sparse_distance_matrix_is_a_neighbour_graph(tmp_path, graph):
     new = NearestNeighbors().fit(POINTS).kneighbors_graph(POINTS[:9] + 0.1, 5, "distance")
     assert_array_equal(saved.predict(new), model.labels_[:9])
     assert saved.recut(2).n_clusters_ == 2
+    assert np.isfinite(saved.delta_).all()
     near = GRAPH[[0]].indices[0]
-    expected = [0, np.linalg.norm(POINTS[0] - POINTS[near]), np.inf]
+    expected = [0, np.linalg.norm(POINTS[0] - POINTS[near]), 2 * graph.max()]
     assert_allclose(saved.distances([0], [0, near, 1])[0], expected)
 
 

@@ -30,9 +30,8 @@ def find_heading(
     numeric = _numeric_columns(body)
 
     def heading(start: int, named: bool) -> Heading:
-        return Heading(
-            start + named, width, (head[start] + [""] * width)[:width] if named else None
-        )
+        names = (head[start] + [""] * width)[:width]
+        return Heading(start + named, width, names if named else None)
 
     if not numeric:  # a file of labels, or of nothing that can be clustered
         return heading(0, width > 1 if options.header is None else options.header)
@@ -57,14 +56,10 @@ def find_heading(
         and (_is_worded(names, numeric) or is_numbered(names, i))
     }
     if headers and options.header is not False:
-        # Of several, the header names the most columns, and comes first unless it is a title.
-        place = max(
-            headers,
-            key=lambda i: (
-                len({*headers[i], ""}),
-                -i if _is_plain(head[i], apart[i]) else i - first,
-            ),
-        )
+        # Of several, the header names the most columns, and is the first that is no title.
+        most = max(len({*names, ""}) for names in headers.values())
+        fullest = [i for i, names in headers.items() if len({*names, ""}) == most]
+        place = next((i for i in fullest if not _is_title(head[i], apart[i])), fullest[-1])
         # Under it may be a row of units. One stray word there is a damaged row, and an error.
         units = place + 1 < first and _is_units(head[place + 1], numeric)
         return Heading(place + 1 + units, width, headers[place])
@@ -115,9 +110,8 @@ def _is_worded(names: Record, numeric: list[int]) -> bool:
     return few and not all(is_missing(names[j]) or is_value(names[j]) for j in numeric)
 
 
-def _is_plain(record: Record, apart: bool) -> bool:
-    """Whether nothing marks it as a title or a comment."""
-    return not apart and not any(re.search(r" |:$|^(#|%|sep=)", cell) for cell in record)
+def _is_title(record: Record, apart: bool) -> bool:
+    return apart or any(re.search(r" |:$|^(#|%|sep=)", cell) for cell in record)
 
 
 def _is_units(record: Record, numeric: list[int]) -> bool:
