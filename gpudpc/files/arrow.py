@@ -85,7 +85,8 @@ class ParquetRows(FileRows):
         self, file: pq.ParquetFile, group: int, rows: NDArray[np.int64]
     ) -> Iterator[NDArray[Any]]:
         start = 0
-        for batch in file.iter_batches(self.rows_per_piece, [group], self.columns):
+        size = min(self.rows_per_piece, int(rows[-1]) + 1)
+        for batch in file.iter_batches(size, [group], self.columns):
             low, high = np.searchsorted(rows, [start, start + len(batch)])
             if high > low:
                 is_vector = not typed.is_numeric(batch[0].type)

@@ -5,7 +5,6 @@ import lzma
 from pathlib import Path
 from typing import Any
 
-import chardet
 import pyarrow as pa
 
 from gpudpc.backends.host import free_host_memory
@@ -52,6 +51,8 @@ class Text:
 
 
 def _encoding(raw: bytes) -> str:
+    import chardet  # slow to load, and binary formats do without it
+
     found = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise InputError(
