@@ -9,14 +9,14 @@ from gpudpc.errors import InputError
 
 _UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 _SIZE = re.compile(r"(\d+\.?\d*(?:e\d+)?|\.\d+)\s*(?:([kmgt])(i?))?b?")
-_SMALLEST_TILE = 8
+_MIN_TILE_ROWS = 8
 # What one thread may hold at once, in float64: temporaries of a tile, and of its two blocks.
 # The blocks take twice this for a moment in the generic code, which the budget's other half allows.
-_BYTES_A_PAIR = 40
-_BYTES_A_COORDINATE = 32
+_BYTES_PER_PAIR = 40
+_BYTES_PER_COORDINATE = 32
 # What a fit holds on the host at its peak, however small the budget.
-_BYTES_A_ROW = 200
-_BYTES_A_NEIGHBOR = 16
+_BYTES_PER_ROW = 200
+_BYTES_PER_NEIGHBOR = 16
 _NEVER_REFUSED = 16 << 20
 
 
@@ -41,11 +41,11 @@ def format_memory(size: float) -> str:
 
 def tile_rows(budget: int, preferred: int, features: int, threads: int) -> int:
     """The side of the largest tile, up to `preferred`, that takes half the budget at most."""
-    linear = _BYTES_A_COORDINATE * features
+    linear = _BYTES_PER_COORDINATE * features
     share = budget / 2 / threads
-    side = (math.sqrt(linear**2 + 4 * _BYTES_A_PAIR * share) - linear) / (2 * _BYTES_A_PAIR)
-    if side < min(_SMALLEST_TILE, preferred):
-        needed = 2 * threads * _SMALLEST_TILE * (_BYTES_A_PAIR * _SMALLEST_TILE + linear)
+    side = (math.sqrt(linear**2 + 4 * _BYTES_PER_PAIR * share) - linear) / (2 * _BYTES_PER_PAIR)
+    if side < min(_MIN_TILE_ROWS, preferred):
+        needed = 2 * threads * _MIN_TILE_ROWS * (_BYTES_PER_PAIR * _MIN_TILE_ROWS + linear)
         raise InputError(
             f"memory of {format_memory(budget)} is too little: "
             f"this job needs at least {format_memory(1.01 * needed)}"
@@ -55,7 +55,7 @@ def tile_rows(budget: int, preferred: int, features: int, threads: int) -> int:
 
 def row_memory(rows: int, neighbors: int) -> int:
     """The bytes of a fit's arrays with an entry for every row, which cannot be streamed."""
-    return rows * (_BYTES_A_ROW + _BYTES_A_NEIGHBOR * min(neighbors, rows - 1))
+    return rows * (_BYTES_PER_ROW + _BYTES_PER_NEIGHBOR * min(neighbors, rows - 1))
 
 
 def check_room(rows: int, neighbors: int) -> None:

@@ -1,7 +1,7 @@
 """A fit that can be killed and run again.
 
-A fit is a fixed series of sweeps. Each long one merges its results into a few arrays, in task
-order, so those arrays and a count of tasks are all its progress. A resumed fit does the short
+A fit is a fixed series of sweeps. Each long one folds its results into a state, in task
+order, so that state and a count of tasks are all its progress. A resumed fit does the short
 passes again, and takes each long sweep up where it stopped.
 """
 
@@ -10,9 +10,8 @@ import json
 import re
 import time
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, is_dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +64,6 @@ class Checkpoint:
         if is_array_api_obj(value):
             self._history.update(repr(tuple(value.shape)).encode())
             self._history.update(np.ascontiguousarray(to_host(value)).data)
-        elif isinstance(value, partial):
-            self.note(value.args)
         elif is_dataclass(value):
             self.note([type(value).__name__, *vars(value).values()])
         elif isinstance(value, Sequence) and not isinstance(value, str):
@@ -126,25 +123,6 @@ class CheckpointedSpace(Space):
 
     def local(self) -> Space:
         return Space(**{k: v for k, v in vars(self).items() if k != "checkpoint"}).local()
-
-    def map(
-        self, work: Callable[..., Any], tasks: Sequence[Any], into: Sequence[Any] = ()
-    ) -> Iterable[Any]:
-        if not into:
-            return super().map(work, tasks)
-        self.checkpoint.note([work, tasks, [(array.shape, array.dtype.str) for array in into]])
-
-        latest = []
-
-        def run(done: int, saved: State | None) -> Steps:
-            for array, values in zip(into, saved or (), strict=False):
-                array[...] = values
-            for count, result in enumerate(Space.map(self, work, tasks[done:])):
-                latest.append(result)
-                yield count, tuple(into)
-            yield len(tasks) - done, tuple(into)
-
-        return (latest.pop() for _ in self.checkpoint.resumed(run) if latest)
 
     def steps(self, fold: Fold, tasks: Sequence[Any], state: State | None) -> Steps:
         if not fold.resumable:

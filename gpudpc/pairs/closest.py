@@ -37,7 +37,7 @@ def closest(space: Space, cells: Cells, bounds: Array, rank: Array, limits: Arra
     active = xp.argsort(limits, stable=False)
     eligible = lists.first_ranks(len(cells))[:, None] < xp.take(limits, active)[None, :]
     bounds = xp.where(eligible, xp.take(bounds, active, axis=1), math.inf)
-    best, found = _Closest(limits, None).start(backend)
+    best, found = _nothing_found(xp, limits)
     for width in _ROUND_WIDTHS:
         wanted = bounds <= _ceiling(xp, xp.take(best, active), bounds, width)[None, :]
         tasks = lists.tasks(space, wanted, active, xp.take(limits, active))
@@ -79,9 +79,13 @@ def closest_to_guests(space: Space, rng: np.random.Generator) -> tuple[Ints, Flo
     return rows, points.distance(values)
 
 
+def _nothing_found(xp: Array, limits: Array) -> State:
+    return xp.full_like(limits, math.inf, dtype=xp.float64), xp.zeros_like(limits)
+
+
 def _ceiling(xp: Array, best: Array, bounds: Array, width: int | None) -> Array:
     """The highest bound that each query tries: its best value, or its `width`-th lowest bound."""
-    ceiling = xp.astype(xp.clip(best, None, 2 * MAX_BOUND), xp.float32)
+    ceiling = xp.astype(xp.where(best < MAX_BOUND, best, 2 * MAX_BOUND), xp.float32)
     if width is None or width >= bounds.shape[0]:
         return ceiling
     widest = xp.min(bounds, axis=0) if width == 1 else xp.sort(bounds.T, stable=False)[:, width - 1]
@@ -96,8 +100,7 @@ class _Closest(Reduction):
     known: Array  # the least values before this sweep
 
     def start(self, backend: Backend) -> State:
-        xp = backend.xp
-        return xp.full_like(self.limits, math.inf, dtype=xp.float64), xp.zeros_like(self.limits)
+        return _nothing_found(backend.xp, self.limits)
 
     def accepts(self, error: Error) -> bool:
         return True
@@ -115,9 +118,13 @@ class _Closest(Reduction):
         return near_tie & (least <= known * (1 + 1e-12) + error.at(known))
 
     def collect(self, context: TileContext, side: Side) -> Partial:
-        backend, rows, (references, (ranks,), _) = context.backend, context.queries.rows, context[3]
-        values = context.geometry.pair_values(backend, rows, take(references, side[1]))
-        return rows, values, take(backend.asarray(ranks), side[1])
+        backend, rows, found = (
+            context.backend,
+            context.queries.rows,
+            context.references.subset(side[1]),
+        )
+        values = context.geometry.pair_values(backend, rows, found.rows)
+        return rows, values, backend.asarray(found.data[0])
 
     def update(self, backend: Backend, state: State, partial: Partial) -> State:
         rows, *found = partial

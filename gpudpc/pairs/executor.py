@@ -1,4 +1,4 @@
-"""Who runs a sweep's tasks. Threads here; Dask workers and checkpoints fit the same interface."""
+"""Who runs a sweep's tasks. Threads here; Dask workers fit the same interface."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -79,7 +79,7 @@ class _LabelMeans(TileMap):
         xp, error = context.backend.xp, context.error.absolute
         own, other, least = (xp.astype(part, xp.float64) for part in side)
         # A root magnifies the error of the least value most. A row alone in a tile has none.
-        low = xp.clip(xp.where(xp.isinf(least), 1.0, least - error), 0.0, None)
+        low = xp.where(xp.isinf(least), 1.0, xp.where(least > error, least - error, 0.0))
         low, high = (xp.sqrt(low), xp.sqrt(low + error)) if self.root else (low, low + error)
         return high - low > self.tolerance / 2 * xp.maximum(xp.minimum(own, other), low)
 

@@ -32,7 +32,7 @@ class RankedLists:
     def first_ranks(self, count: int) -> Array:
         """The lowest rank in each of `count` lists; for an empty one, more than any limit."""
         xp, starts = self.backend.xp, self._numbers(count) * self._stride
-        firsts = _take_clipped(xp, self.keys, xp.searchsorted(self.keys, starts)) - starts
+        firsts = _take_wrapped(xp, self.keys, xp.searchsorted(self.keys, starts)) - starts
         return xp.where(firsts < 0, self._stride, firsts)
 
     def tasks(self, space: Space, wanted: Array, queries: Array, limits: Array) -> list[Task]:
@@ -46,7 +46,7 @@ class RankedLists:
             return []
         lists = self._numbers(count)
         ends = xp.searchsorted(pairs, (lists + 1) * width)
-        widest = xp.take(limits, _take_clipped(xp, pairs, ends - 1) % width)
+        widest = xp.take(limits, _take_wrapped(xp, pairs, ends - 1) % width)
         spans = [xp.searchsorted(self.keys, lists * self._stride + end) for end in (0, widest)]
         starts, stops, ends = to_host(xp.stack([*spans, ends])).tolist()
         blocks = [
@@ -74,8 +74,9 @@ class RankedLists:
         return self.backend.xp.arange(count, device=self.backend.device)
 
 
-def _take_clipped(xp: Array, values: Array, places: Array) -> Array:
-    return xp.take(values, xp.clip(places, 0, values.shape[0] - 1))
+def _take_wrapped(xp: Array, values: Array, places: Array) -> Array:
+    """A place past either end belongs to an empty list, whose value is not used."""
+    return xp.take(values, places % values.shape[0])
 
 
 def list_numbers(backend: Backend, edges: Array) -> Array:

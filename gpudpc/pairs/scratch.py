@@ -17,7 +17,7 @@ from gpudpc.pairs.rows import Index, Rows, positions
 
 _IN_MEMORY = ("tmpfs", "ramfs")
 _LARGE_TEMPORARY_FILES = Path("/var/tmp")
-_MOST_OF_FREE_DISK = 0.9
+_MAX_OF_FREE_DISK = 0.9
 
 
 class ScratchFile(Rows):
@@ -87,7 +87,7 @@ class Scratch:
     def create(self, shape: tuple[int, int], dtype: np.dtype[Any]) -> ScratchFile | None:
         """A file to write these rows to, or None if the disk has no room for them."""
         needed = shape[0] * shape[1] * dtype.itemsize
-        if needed > _MOST_OF_FREE_DISK * shutil.disk_usage(self.folder).free:
+        if needed > _MAX_OF_FREE_DISK * shutil.disk_usage(self.folder).free:
             return None
         file = ScratchFile(self.folder, shape, dtype)
         self._files.add(file)

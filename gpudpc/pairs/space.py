@@ -1,4 +1,4 @@
-"""A geometry with the means to compute on it. The algorithms see the data only as a Space."""
+"""A geometry with what computes on it. The algorithms see the data only as a Space."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -52,7 +52,7 @@ class Space:
         return self.of(self.geometry.select(index))
 
     def of(self, geometry: Geometry) -> "Space":
-        """Another geometry, with the same means."""
+        """Another geometry, computed in the same way."""
         return replace(self, geometry=geometry)
 
     def local(self) -> "Space":
@@ -64,14 +64,8 @@ class Space:
         least = self.tile_rows if isinstance(self.geometry, Points) else 1
         return split(0, count, max(least, self.tile_rows**2 // (width + 64) // 2))
 
-    def map(
-        self, work: Callable[[Any, Backend, T], R], tasks: Sequence[T], into: Sequence[Any] = ()
-    ) -> Iterable[R]:
-        """`work(geometry, backend, task)` for each task, in order. It must be picklable.
-
-        `into` names every array that the caller merges results into, in place. A checkpoint saves
-        them, and on resuming fills them and leaves out the results that they already hold.
-        """
+    def map(self, work: Callable[[Any, Backend, T], R], tasks: Sequence[T]) -> Iterable[R]:
+        """`work(geometry, backend, task)` for each task, in order. It must be picklable."""
         results = self.executor.map(partial(work, self.geometry), tasks)
         return self.monitor.track(results, len(tasks))
 

@@ -15,8 +15,8 @@ from gpudpc.pairs.rows import Index, Rows, SelectedRows, positions
 from gpudpc.pairs.scratch import Scratch, ScratchFile
 
 # A mapped file brings in the pages around each row, so one read spans no more than this.
-_MOST_SPAN_BYTES = 4 << 20
-_MOST_SORTED_BYTES = 64 << 20
+_MAX_SPAN_BYTES = 4 << 20
+_MAX_SORTED_BYTES = 64 << 20
 
 
 class FarRows(Rows):
@@ -79,7 +79,7 @@ class StreamedRows(FarRows):
             )
             return None
         places = np.argsort(index, kind="stable")
-        most = max(1, min(self._budget // 8, _MOST_SORTED_BYTES) // self.row_bytes)
+        most = max(1, min(self._budget // 8, _MAX_SORTED_BYTES) // self.row_bytes)
         done = 0
         for batch in batches(self._source, index[places], most):
             targets = places[done : done + len(batch)]
@@ -95,7 +95,7 @@ def by_spans(source: Rows, index: Ints) -> NDArray[Any]:
     order = np.argsort(index, kind="stable")
     rows = index[order]
     taken = np.empty((len(rows), source.shape[1]), source.host_dtype)
-    for part in _runs(rows * source.row_bytes // _MOST_SPAN_BYTES, step=0):
+    for part in _runs(rows * source.row_bytes // _MAX_SPAN_BYTES, step=0):
         taken[order[part]] = to_host(source.take(rows[part]))
     return taken
 

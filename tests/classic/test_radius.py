@@ -7,6 +7,7 @@ from gpudpc.pairs import quantile
 from gpudpc.peaks.classic import radius
 from gpudpc.samples import blobs
 from tests import naive
+from tests.engines import ENGINES
 
 
 @pytest.mark.parametrize("percent", [0.5, 2, 30])
@@ -49,5 +50,5 @@ def test_parallel_rows_are_at_cosine_distance_zero():
 def test_dc_is_exact_whether_a_sample_brackets_it_or_not(monkeypatch, slack):
     monkeypatch.setattr(radius, "SIGMAS", slack)
     X = blobs(1500, 3, clusters=3)[0].astype(float)
-    dc = DensityPeaks(1, percent=30).fit(X).dc_
+    dc = DensityPeaks(1, percent=30, backend=ENGINES["numpy-fused"](256)).fit(X).dc_
     assert dc == pytest.approx(naive.radius(naive.distances(X), 30), rel=1e-9)

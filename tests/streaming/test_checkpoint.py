@@ -8,7 +8,7 @@ import pytest
 
 from gpudpc import DensityPeaks
 from gpudpc.errors import InputError
-from gpudpc.pairs import checkpoint, reduction, sweep
+from gpudpc.pairs import checkpoint, space
 from gpudpc.samples import blobs
 
 X = blobs(1200, 8, clusters=6, spread=2)[0]
@@ -36,19 +36,17 @@ class Tasks:
 
     def __init__(self, monkeypatch):
         self.count, self.stop = 0, None
-        compute, visit = reduction.TileMap.compute, sweep._visit
+        steps = space.Space.steps
 
-        def counted(function):
-            def run(*given):
-                self.count += 1
-                if self.count == self.stop:
+        def counted(*given):
+            before = 0
+            for done, state in steps(*given):
+                self.count, before = self.count + done - before, done
+                if self.stop is not None and self.count >= self.stop:
                     raise KeyboardInterrupt
-                return function(*given)
+                yield done, state
 
-            return run
-
-        monkeypatch.setattr(sweep, "_visit", counted(visit))
-        monkeypatch.setattr(reduction.TileMap, "compute", counted(compute))
+        monkeypatch.setattr(space.Space, "steps", counted)
 
     def of(self, model, stop=None):
         self.count, self.stop = 0, stop

@@ -15,7 +15,7 @@ from gpudpc.backends.library import Library
 from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile, Weights
 
 # The compiled top-k is quadratic in the length of its lists.
-_LONGEST_LIST = 128
+_MAX_LIST_LENGTH = 128
 _SHORT_ROW = 8
 _STRIP_ROWS = 192  # the fewest at which BLAS keeps its speed
 
@@ -93,7 +93,7 @@ class FusedKernels(Kernels):
     def nearest(
         self, tile: Tile, count: int, row_bounds: Array, column_bounds: Array | None
     ) -> list[Side]:
-        if not 1 < count <= _LONGEST_LIST:
+        if not 1 < count <= _MAX_LIST_LENGTH:
             return super().nearest(tile, count, row_bounds, column_bounds)
         values = self.values(tile)
         both = column_bounds is not None

@@ -17,6 +17,7 @@ FAST = {"nnan", "nsz", "reassoc", "contract", "arcp"}
 
 def loop(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compiled on first use, with its arithmetic in any order."""
+    # Numba takes these options only as a set, which `compiled` could not remember.
     return compiled.__wrapped__(function, fastmath=FAST)
 
 

@@ -20,6 +20,7 @@ MAX_EXACT_ROWS = 20_000
 _SAMPLED_HITS = 250_000
 _PAIRS_PER_GUESSED_PAIR = 40
 _MIN_GUESSED_HITS = 5000  # for fewer, a few random pairs do as well
+_MIN_GUESSED_BLOCKS = 5  # for fewer, the sample's small tiles would outnumber the sweep's
 
 
 def find_radius(
@@ -62,7 +63,8 @@ def _value_at(
     # A close bracket leaves few enough pairs inside for one sweep to keep them all.
     wanted, guess = min(wanted, population.pairs / _PAIRS_PER_GUESSED_PAIR), None
     hits = wanted * share
-    if hits > _MIN_GUESSED_HITS and (sample := _sample(space, population.weights, wanted, rng)):
+    pays = hits > _MIN_GUESSED_HITS and len(space) > _MIN_GUESSED_BLOCKS * space.tile_rows
+    if pays and (sample := _sample(space, population.weights, wanted, rng)):
         slack = SIGMAS * (sample.target(share) - sample.identical) / math.sqrt(hits)
         guess = bracket_from(space, sample.pairs, sample.target(share), slack, rng)
     return smallest_value(space, population, target, True, rng, guess)
