@@ -108,7 +108,7 @@ def feature_columns(X: Any, expect: Any = None, distances: bool = False) -> Any:
         return X
     if hasattr(type(X), "columns") and not hasattr(type(X), "column_names"):
         # The lazy frames of Polars and Dask, and cuDF's.
-        loaders = ("collect", "compute") if _library(X) else ("collect", "compute", "to_pandas")
+        loaders = ("collect",) if _library(X) == "polars" else ("compute", "to_pandas")
         X = next((getattr(X, name)() for name in loaders if hasattr(type(X), name)), X)
     if hasattr(X, "column_names") and (isinstance(X, dict) or not hasattr(X, "num_rows")):
         raise InputError(f"X is a {type(X).__name__}; pass one split, as a Dataset held whole")

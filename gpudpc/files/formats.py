@@ -26,6 +26,7 @@ from gpudpc.files.text.table import TextTable
 from gpudpc.files.words import read_word_vectors
 
 PARQUET = (".parquet", ".pq")
+ARROW = (".arrow", ".feather", ".ipc")
 JSON = (".jsonl", ".ndjson", ".json")
 WORKBOOKS = (".xlsx", ".xlsm")
 BINARY: dict[str, Callable[[Path], Table]] = {
@@ -35,7 +36,7 @@ BINARY: dict[str, Callable[[Path], Table]] = {
     **{suffix: partial(binary.read_vecs, dtype) for suffix, dtype in binary.VECS_DTYPES.items()},
     **{suffix: partial(binary.read_bin, dtype) for suffix, dtype in binary.BIN_DTYPES.items()},
     **dict.fromkeys(PARQUET, arrow.ParquetTable),
-    **dict.fromkeys((".arrow", ".feather", ".ipc"), arrow.read_arrow),
+    **dict.fromkeys(ARROW, arrow.read_arrow),
     **dict.fromkeys((".h5", ".hdf5", ".hdf", ".h5ad", ".zarr"), chunked.read_tree),
     **dict.fromkeys((".pt", ".pth"), scientific.read_torch),
     ".mat": scientific.read_matlab,

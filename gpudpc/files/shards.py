@@ -14,14 +14,14 @@ from natsort import natsorted, ns
 from gpudpc.errors import InputError
 from gpudpc.files.columns import distinct_names
 from gpudpc.files.dataset import Dataset, Points, listed, whole
-from gpudpc.files.formats import BINARY, is_zarr, suffix_of
+from gpudpc.files.formats import ARROW, BINARY, PARQUET, WORKBOOKS, is_zarr, suffix_of
 from gpudpc.files.lazy import FileRows, ShardedRows
 
 # In a folder, the first of these groups that has any files is the data. The last are often notes.
 _SHARDS = (
-    {*BINARY, ".jsonl", ".ndjson"} - {".pt", ".pth", ".mat"},
+    {".npy", ".npz", ".safetensors", ".fvecs", ".jsonl", ".ndjson", *PARQUET, *ARROW},
     {".csv", ".tsv"},
-    {".pt", ".pth", ".mat", ".arff", ".xlsx", ".vec"},
+    {*BINARY, *WORKBOOKS, ".arff", ".vec"},
     {".txt", ".dat"},
     {".json"},
 )

@@ -27,6 +27,7 @@ def run(line):
     return main(line.split())
 
 
+@pytest.mark.slow
 def test_ten_methods_on_wine(tmp_path, capsys):
     assert run("compare wine.csv --truth target --scale standard -k 3 -o out") == 0
     assert "0.790" in capsys.readouterr().out
@@ -49,6 +50,7 @@ def test_ten_methods_on_wine(tmp_path, capsys):
 
 
 @pytest.mark.parametrize("truth", ["grape", "./named.csv --truth-column grape"])
+@pytest.mark.slow
 def test_the_truth_column_is_never_a_feature(tmp_path, truth):
     common = f"named.csv --truth {truth} --id-column bottle --scale standard"
     assert run(f"compare {common} --pca 2 -k 3 --methods kmeans -o out") == 0

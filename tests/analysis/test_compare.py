@@ -105,6 +105,7 @@ def test_large_inputs_say_what_was_sampled(monkeypatch):
     assert compare(APART, 4, exact=True, **settings).table()["scored_rows"] == [300, 300]
 
 
+@pytest.mark.slow
 def test_distances_give_the_same_partitions_but_no_kmeans():
     given = compare(pdist(MIXED), 5, metric="precomputed", sample=150)
     expected = compare(MIXED, 5, sample=150)
@@ -144,6 +145,7 @@ def test_packed_bits_score_by_their_counts():
         ([3] * 12, 2, {"classic": "only 1 distinct", "graph": "only 1 distinct"}),
     ],
 )
+@pytest.mark.slow
 def test_tiny_and_tied_inputs(tmp_path, values, count, skipped):
     comparison = compare(np.array(values)[:, None], count)
     for method, result in comparison.results.items():

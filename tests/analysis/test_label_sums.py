@@ -41,7 +41,7 @@ def clustered(seed, width=5):
     return rng.normal(size=(len(labels), width)), rng.normal(size=(20, width))[labels], labels
 
 
-@pytest.mark.parametrize("tile_rows", [24, 200])
+@pytest.mark.parametrize("tile_rows", [24, pytest.param(200, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan", "precomputed"])
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 1e-4), ("f8", 1e-9)])
 def test_sums_match_the_whole_matrix(engine, metric, dtype, tolerance, tile_rows):
@@ -53,6 +53,7 @@ def test_sums_match_the_whole_matrix(engine, metric, dtype, tolerance, tile_rows
 
 
 @pytest.mark.parametrize("kind", ["offset", "far", "outlier", "copies", "tiny", "one cluster"])
+@pytest.mark.slow
 def test_awkward_float32_data(engine, kind):
     noise, centres, labels = clustered(0, width=32)
     X = {
@@ -67,6 +68,7 @@ def test_awkward_float32_data(engine, kind):
     check(swept(X, labels, "euclidean", engine(48)), distances_of(X, "euclidean"), labels, 1e-4)
 
 
+@pytest.mark.slow
 def test_nothing_of_rows_by_clusters_is_held():
     X = np.random.default_rng(0).normal(size=(6500, 2))
     labels, backend = np.arange(len(X)) // 2, ENGINES["numpy-generic"](128)

@@ -13,6 +13,7 @@ from gpudpc.features import fit_preparation
 WINE = load_wine()
 
 
+@pytest.mark.slow
 def test_tables_and_picture(tmp_path):
     preparation = fit_preparation(WINE.data, "standard", 0.6)
     names = ["=1+1", r"$\nosuch$", "酒精", *WINE.feature_names[3:]]

@@ -156,6 +156,7 @@ def test_one_file(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.slow
 def test_shards_come_in_natural_order_however_they_are_named(tmp_path, name):
     for number, part in zip((1, 2, 10), np.split(X, [20, 35]), strict=True):
         WRITERS[name](tmp_path / f"{number}-{name}", part)
@@ -207,6 +208,13 @@ def test_files_that_are_no_series_keep_the_order_given(tmp_path):
     np.save(tmp_path / "test.npy", X[30:])
     data = read([tmp_path / "train.npy", tmp_path / "test.npy"])
     np.testing.assert_array_equal(in_memory(data), X)
+
+
+def test_a_checkpoint_beside_the_shards_is_no_shard(tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    for name in ("model.h5", "model.pt", "config.json"):
+        (tmp_path / name).write_text("{}")
+    np.testing.assert_array_equal(in_memory(read(tmp_path)), X)
 
 
 def test_one_npy_is_mapped(tmp_path):

@@ -42,7 +42,12 @@ def frame(request):
     return FRAMES[request.param]
 
 
-@pytest.fixture(params=[*FRAMES, "parquet", "jsonl", "csv"])
+@pytest.fixture(
+    params=[
+        *("pandas", "parquet", "jsonl", "csv"),
+        *(pytest.param(name, marks=pytest.mark.slow) for name in list(FRAMES)[1:]),
+    ]
+)
 def source(request, tmp_path):
     """From columns to what `fit` is given, by way of a frame or a file."""
 
@@ -107,6 +112,12 @@ def test_vectors_among_other_text_are_named(source, cells):
         fit(source({"n_tokens": TOKENS, "ada": cells}))
 
 
+@pytest.mark.slow
+def test_a_dask_frame():
+    frame = pd.DataFrame({"id": TOKENS, "a": X[:, 0], "b": X[:, 1]})
+    assert_clusters(pytest.importorskip("dask.dataframe").from_pandas(frame, 2), X[:, :2])
+
+
 def test_sparse_columns():
     dummies = pd.get_dummies(pd.Series(WORDS), sparse=True)
     assert_clusters(dummies, dummies.to_numpy(float))
@@ -142,6 +153,7 @@ def test_ids_counters_and_labels_are_not_features_but_flags_are(source, text):
     ],
     ids=["an axis", "the only column", "a broken run", "few rows"],
 )
+@pytest.mark.slow
 def test_not_every_run_is_a_counter(source, columns):
     assert_clusters(source(columns), np.column_stack(list(columns.values())))
 

@@ -155,6 +155,7 @@ def test_principal_components(scale, pca):
 
 
 @pytest.mark.parametrize("settings", [{}, {"method": "classic"}, {"pca": 2}], ids=str)
+@pytest.mark.slow
 def test_a_matrix_too_wide_to_be_dense(monkeypatch, tmp_path, settings):
     wide = sp.csr_array((X.data, X.indices * 1000, X.indptr), (150, 200_000))
     toarray = sp.csr_array.toarray
