@@ -17,11 +17,11 @@ from gpudpc.backends.choose import choose
 from gpudpc.benchmark.machine import describe_machine
 from gpudpc.benchmark.timing import timed
 from gpudpc.samples import blobs
+from tests import emulator
 
 TORCH_TILE = 16_384
-REHEARSAL_SHRINK = 200
-WARM_UP_SHARE = 0.08  # enough rows for cells, samples and probes, so that all is compiled
-LEAST_AGREEMENT = 0.9
+WARM_UP_SHARE = 0.08  # enough rows for IVF lists, samples and probes, so that all is compiled
+MIN_AGREEMENT = 0.9
 
 
 class Case(NamedTuple):
@@ -32,15 +32,22 @@ class Case(NamedTuple):
     spread: float
     target_seconds: float  # on an H100
 
+    def tiny(self):
+        return self._replace(rows=130, features=8, clusters=3)
+
 
 # The classic clusters overlap, so that few tiles can be skipped.
-CASES = [Case("classic", 1_000_000, 768, 50, 3, 8), Case("graph", 1_280_000, 1024, 1000, 1, 10)]
+CASES = [Case("classic", 1_000_000, 768, 50, 3, 6), Case("graph", 1_280_000, 1024, 1000, 1, 4)]
 
 
 def fit(case, X, backend):
     """From a host array to labels on the host, the upload included."""
     model = DensityPeaks(case.clusters, method=case.method, backend=backend, progress=False)
     return model.fit(X)
+
+
+def warm_up(case, X, backend):
+    fit(case, X[: int(WARM_UP_SHARE * len(X)) + 2 * case.clusters], backend)
 
 
 def tiled_torch(X, dc, device):
@@ -73,20 +80,20 @@ def measured(case, X, y, name):
     backend = choose(name, 0, 0)
     if backend.kernels.fused != name.endswith("fused"):
         raise SystemExit("the fused kernels failed their trial")
-    fit(case, X[: int(WARM_UP_SHARE * len(X)) + 2 * case.clusters], backend)
+    warm_up(case, X, backend)
     seconds, model = timed(partial(fit, case, X, backend))
     quality = {"recall": model.recall_, "ari": adjusted_rand_score(y, model.labels_)}
     return model, {"seconds": seconds, "stages": model.timings_, **quality}
 
 
-def runs(cases, library, device):
+def runs(cases, device):
     """A record for each run, the most wanted first in case time runs out."""
     with ThreadPoolExecutor() as pool:
         made = pool.map(lambda case: blobs(*case[1:4], spread=case.spread), cases)
     inputs, fused = dict(zip(cases, made, strict=True)), {}
     for case, (X, y) in inputs.items():
-        fused[case], record = measured(case, X, y, f"{library}:fused")
-        yield case, f"{library}:fused", record
+        fused[case], record = measured(case, X, y, "cupy:fused")
+        yield case, "cupy:fused", record
     for case, (X, _) in inputs.items():
         if case.method == "classic" and device:
             run = partial(tiled_torch, dc=fused[case].dc_, device=device)
@@ -95,9 +102,9 @@ def runs(cases, library, device):
             error = rho_error(rho, fused[case].rho_)
             yield case, "torch.cdist", {"seconds": seconds, "rho_error": error}
     for case, (X, y) in inputs.items():
-        model, record = measured(case, X, y, f"{library}:generic")
+        model, record = measured(case, X, y, "cupy:generic")
         record["ari_with_fused"] = adjusted_rand_score(fused[case].labels_, model.labels_)
-        yield case, f"{library}:generic", record
+        yield case, "cupy:generic", record
 
 
 def torch_device(rehearse):
@@ -108,20 +115,26 @@ def torch_device(rehearse):
     return "cpu" if rehearse else "cuda" if torch.cuda.is_available() else None
 
 
+def start(parser):
+    """Parse the options and find the device. A rehearsal with no GPU gets the emulator's."""
+    parser.add_argument("--rehearse", action="store_true", help="tiny inputs; it needs no GPU")
+    args = parser.parse_args()
+    if args.rehearse and not emulator.has_card():
+        emulator.start()
+    if missing := cuda.why_missing():
+        raise SystemExit(missing)
+    print("A rehearsal: its times mean nothing.\n" * args.rehearse + cuda.describe())
+    return args
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", type=Path, help="a file for the results, kept up to date")
-    parser.add_argument("--rehearse", action="store_true", help="small sizes, on the CPU")
-    args = parser.parse_args()
-    if not args.rehearse and (missing := cuda.why_missing()):
-        raise SystemExit(missing)
-    shrink = REHEARSAL_SHRINK if args.rehearse else 1
-    cases = [case._replace(rows=case.rows // shrink) for case in CASES]
-    device = "no GPU: a rehearsal" if args.rehearse else cuda.describe()
-    results = {"machine": describe_machine(), "device": device, "runs": []}
-    print(results["machine"], device, sep="\n")
-    library = "numpy" if args.rehearse else "cupy"
-    for case, name, record in runs(cases, library, torch_device(args.rehearse)):
+    args = start(parser)
+    cases = [case.tiny() if args.rehearse else case for case in CASES]
+    results = {"machine": describe_machine(), "device": cuda.describe(), "runs": []}
+    print(results["machine"])
+    for case, name, record in runs(cases, torch_device(args.rehearse)):
         results["runs"].append({**case._asdict(), "backend": name, **record})
         if args.json:
             args.json.write_text(json.dumps(results, indent=2))
@@ -131,7 +144,7 @@ def main():
         for key, value in {**record.pop("stages", {}), **record}.items():
             if value is not None:
                 print(f"    {key:16}{value:.3g}")
-    if any(run.get("ari_with_fused", 1) < LEAST_AGREEMENT for run in results["runs"]):
+    if any(run.get("ari_with_fused", 1) < MIN_AGREEMENT for run in results["runs"]):
         raise SystemExit("the fused and the generic fits disagree")
 
 

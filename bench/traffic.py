@@ -3,34 +3,16 @@
 import argparse
 from collections import Counter, defaultdict
 from contextlib import contextmanager
-from unittest import mock
 
 import numpy as np
 
+from bench.stages import around_stages
 from gpudpc import DensityPeaks
 from gpudpc.backends.choose import choose
-from gpudpc.pairs.monitor import Monitor
 from gpudpc.samples import blobs
 from tests import emulator
 
 COUNTS = ("launches", "waits", "to_device", "to_host")
-
-
-@contextmanager
-def by_stage():
-    """For each stage, the traffic of every time that it ran."""
-    stages, timed, names = defaultdict(list), Monitor.stage, []
-
-    @contextmanager
-    def counted(monitor, name):
-        names.append(name)
-        with emulator.counting() as traffic, timed(monitor, name):
-            stages[tuple(names)].append(traffic)
-            yield
-        names.pop()
-
-    with mock.patch.object(Monitor, "stage", counted):
-        yield stages
 
 
 def main():
@@ -46,7 +28,15 @@ def main():
     X = emulator.start().asarray(blobs(args.rows, args.features, clusters=args.clusters)[0])
     model = DensityPeaks(method=args.method, backend=args.backend, memory=args.memory)
     choose(args.backend, 0, 0)  # the fused kernels' trial is no part of a fit
-    with by_stage() as stages, emulator.counting() as whole:
+    stages = defaultdict(list)
+
+    @contextmanager
+    def counted(name):
+        with emulator.counting() as traffic:
+            stages[name].append(traffic)
+            yield
+
+    with around_stages(counted), emulator.counting() as whole:
         model.fit(X)
 
     def show(name, launches, waits, *copied):
@@ -55,10 +45,10 @@ def main():
     print(f"{args.rows:,} x {args.features}, {args.method}, {args.backend}")
     print(f"{'stage':24}{'launches':>10}{'waits':>8}{'bytes/row in':>15}{'bytes/row out':>15}")
     rest = np.array([getattr(whole, count) for count in COUNTS])
-    for names, runs in stages.items():
+    for name, runs in stages.items():
         sums = [sum(getattr(run, count) for run in runs) for count in COUNTS]
-        rest -= sums if len(names) == 1 else 0
-        show("  " * (len(names) - 1) + names[-1], *sums)
+        rest -= sums
+        show(name, *sums)
         for kernel, count in sum((run.kernels for run in runs), Counter()).most_common(
             args.kernels
         ):

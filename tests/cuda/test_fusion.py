@@ -11,11 +11,13 @@ import pytest
 
 from gpudpc import DensityPeaks
 from gpudpc.backends import cuda
+from gpudpc.backends.choose import choose
 from gpudpc.backends.cpu.library import NumpyLibrary
-from gpudpc.backends.cuda import fusion
+from gpudpc.backends.cuda import fusion, launch
 from gpudpc.backends.generic import Kernels
 from gpudpc.backends.tiles import Precision
 from gpudpc.samples import blobs
+from tests import emulator
 
 
 @pytest.fixture
@@ -100,6 +102,21 @@ def test_running_out_of_memory_condemns_nothing(library, launcher, monkeypatch):
     with pytest.raises(MemoryError):
         fusion.best_kernels(library)
     assert not fusion._launchers
+
+
+def test_a_triton_that_adds_a_parameter_is_not_launched(emulated, monkeypatch):
+    build = launch.Variant.build
+
+    def with_one_more(*arguments):
+        kernel = build(*arguments)
+        kernel.asm["ptx"] = kernel.asm["ptx"].replace(".param ", ".param .param ", 1)
+        return kernel
+
+    monkeypatch.setattr(launch.Variant, "build", with_one_more)
+    monkeypatch.setattr(fusion, "_launchers", {})
+    with emulator.counting() as traffic:
+        assert_falls_back_with_one_warning(choose("cupy:generic", 0, 0).library, "unknown kind")
+    assert not traffic.kernels["split_rows"]
 
 
 def test_an_old_card(library):

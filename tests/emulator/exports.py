@@ -18,6 +18,7 @@ _TYPES = {
     "PyObject *": ("void*", "O"),
     "int": ("int", "i"),
     "unsigned int": ("unsigned", "I"),
+    "float": ("float", "f"),
     "intptr_t": ("long", "l"),
     "size_t": ("unsigned long", "k"),
 }

@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import os
 import threading
+import time
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +31,7 @@ class Machine:
         self._handles = itertools.count(100)  # the lowest numbers name the default streams
         self._blocks = {}  # by address: the device, or None for pinned memory, and the bytes
         self._streams = {}  # the device of each
+        self._events = {}  # when each was recorded
 
     @cached_property
     def cards(self):
@@ -62,6 +64,13 @@ class Machine:
     def check_stream(self, stream):
         if self._streams.get(stream, self.device) != self.device:
             raise api.CUDARuntimeError(_INVALID_HANDLE)
+
+    def record_event(self, event, stream):
+        self.check_stream(stream)
+        self._events[event] = time.perf_counter()
+
+    def milliseconds_between(self, first, second):
+        return 1000 * (self._events[second] - self._events[first])
 
     def free_bytes(self):
         blocks = list(self._blocks.values())
@@ -150,7 +159,8 @@ def install():
         "memGetInfo": lambda: (machine.free_bytes(), machine.memory),
         "malloc": machine.allocate,
         "hostAlloc": lambda size, flags: machine.allocate(size, pinned=True),
-        "eventRecord": lambda event, stream: machine.check_stream(stream),
+        "eventRecord": machine.record_event,
+        "eventElapsedTime": machine.milliseconds_between,
     }
     for names, function in {
         "free freeHost": machine.release,

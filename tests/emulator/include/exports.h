@@ -5,7 +5,7 @@
 #pragma GCC visibility push(default)
 extern "C" {
 void* PyObject_CallMethod(void*, const char*, const char*, ...);
-long PyLong_AsLong(void*);
+double PyFloat_AsDouble(void*);
 void Py_DecRef(void*);
 void* Py_BuildValue(const char*, ...);
 int Py_IsInitialized();
@@ -15,9 +15,10 @@ void* module;
 // CuPy frees its objects while Python exits, when the module may be empty already.
 #define CALL(...) (Py_IsInitialized() ? PyObject_CallMethod(module, __VA_ARGS__) : Py_BuildValue("i", 0))
 
-static long number(void* result, long failure) {
+// Addresses are below 2^53, so a double holds every kind of result.
+static double number(void* result, int failure) {
     if (!result) return failure;
-    long value = PyLong_AsLong(result);
+    double value = PyFloat_AsDouble(result);
     Py_DecRef(result);
     return value;
 }
