@@ -77,7 +77,7 @@ def test_bfloat16(request, any_size, place, scale, saved, tmp_path):
     assert_array_equal(to_host(loaded.predict(rows)), expected)
 
 
-@pytest.mark.parametrize("method", ["graph"])
+@pytest.mark.parametrize("method", ["graph", "classic"])
 def test_a_model_gives_the_devices_memory_back(cupy, method):
     pool = cupy.get_default_memory_pool()
     gc.collect()

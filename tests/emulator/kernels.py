@@ -11,6 +11,7 @@ from tests.emulator import driver
 from tests.emulator.toolchain import shared_library
 
 _Dimensions = ctypes.c_uint * 3
+_REDUCTION = "char _sdata_raw["
 
 
 @cache
@@ -23,7 +24,7 @@ def _scheduler():
 
 def _schedule(source):
     """The cheapest `Schedule`, as scheduler.h numbers them, that gives a device's results."""
-    if "_sdata_raw" in source and "_block_stride" in source:
+    if _REDUCTION in source:
         # CuPy's reduction: a thread reads only the finished sums of later threads.
         return 1
     if re.search(r"__sync|__shfl|__ballot", source):
@@ -31,7 +32,22 @@ def _schedule(source):
     return 0 if "CUPY_FOR" in source and not re.search(r"(thread|block)Idx", source) else 1
 
 
+def _one_thread_per_result(source):
+    """Where order changes nothing, a reduction is much quicker with no tree of 512 threads."""
+    source, strides = re.subn(r"\d+ >> __popc\(_block_stride - 1\)", "1", source)
+    source, trees = re.subn(r"_block = \d+ / 2", "_block = 0", source)
+    # The scheduler counts threads down, so this passes over all that have no result.
+    leave = "if (_tid >= _block_stride) { threadIdx.x = _block_stride; return; }"
+    source, starts = re.subn(r"_tid = threadIdx\.x;", rf"\g<0> {leave}", source)
+    assert strides == trees == starts == 1, "CuPy's reduction has changed"
+    return source
+
+
 def _for_host(source):
+    if _REDUCTION in source:
+        source = source.replace("__syncthreads();", "")
+        if re.search(r"void cupy_(arg)?(min|max|any|all)\b", source):
+            source = _one_thread_per_result(source)
     source = re.sub(r"extern __shared__ (.+?) (\w+)\[\];", r"auto \2 = (\1*)shared_memory;", source)
     source = re.sub(r"#pragma unroll.*", "", source)
     names = re.findall(r"__global__\s+void\s+(\w+)", source)

@@ -9,7 +9,7 @@ from gpudpc.backends.cpu.library import NumpyLibrary
 from gpudpc.backends.cuda.kernels import FUSED, LIST_ROOMS
 from gpudpc.backends.cuda.startup import Track, untracked
 from gpudpc.backends.generic import Kernels
-from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile
+from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile, Weights
 
 # Several blocks each way and more steps than the pipeline has stages, none of them whole.
 _ROWS, _COLUMNS, _FEATURES = 150, 270, 300
@@ -54,6 +54,8 @@ def results(kernels: Kernels, precision: Precision) -> Iterator[tuple[str, Array
         DensityKernel("cutoff", _RADIUS, True),
     ):
         yield from sides("kernel_sums", *kernels.kernel_sums(tile, kernel, True))
+    weights = Weights(1 + labels[:_ROWS], 1 + labels)
+    yield from sides("weighted kernel_sums", *kernels.kernel_sums(tile, kernel, True, weights))
     yield from sides("masked_minimum", kernels.masked_minimum(tile, 2 + own * 7 // 4))
     yield from sides("first_foreign", kernels.first_foreign(tile, _RADIUS, labels[:_ROWS], labels))
     bounds = on_device(np.full(_COLUMNS, np.inf))

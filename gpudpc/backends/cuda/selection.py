@@ -5,7 +5,7 @@ from typing import Any
 
 from gpudpc.backends.arrays import Array
 
-_LONGEST_LIST = 256  # past this, one sort beats a pass for each place
+_MAX_COUNT = 256  # past this, one sort beats a pass for each place
 
 
 def smallest(xp: Any, values: Array, count: int) -> tuple[Array, Array]:
@@ -15,12 +15,12 @@ def smallest(xp: Any, values: Array, count: int) -> tuple[Array, Array]:
         return values, xp.broadcast_to(xp.arange(width), values.shape)
     if count == 1:
         return xp.min(values, axis=1, keepdims=True), xp.argmin(values, axis=1, keepdims=True)
-    if count > _LONGEST_LIST:
+    if count > _MAX_COUNT:
         columns = xp.argsort(values, axis=1)[:, :count]
         return xp.take_along_axis(values, columns, axis=1), columns
     size = math.isqrt(width // count)
     if size < 3:
-        return _one_by_one(xp, values.copy(), count)
+        return _one_by_one(xp, values, count)
     # The smallest values lie in the groups with the smallest minima, or in the few left over.
     groups = width // size
     minima = xp.min(values[:, : size * groups].reshape(rows, size, groups), axis=1)
@@ -37,14 +37,12 @@ def smallest(xp: Any, values: Array, count: int) -> tuple[Array, Array]:
 
 
 def _one_by_one(xp: Any, values: Array, count: int) -> tuple[Array, Array]:
-    """Take each row's least value `count` times, overwriting it. `values` is the caller's own."""
+    """Take each row's least value `count` times, in three launches a time."""
     rows, width = values.shape
-    values = xp.ascontiguousarray(values)
-    flat, starts = values.reshape(-1), width * xp.arange(rows)
-    found, columns = [], []
-    for _ in range(count):
-        columns.append(xp.argmin(values, axis=1))
-        places = starts + columns[-1]
-        found.append(flat[places])
-        flat[places] = math.inf
-    return xp.stack(found, axis=1), xp.stack(columns, axis=1)
+    left, taken = values.copy(order="C"), xp.full(1, math.inf, dtype=values.dtype)
+    starts, columns = width * xp.arange(rows), xp.empty((count, rows), dtype=xp.int64)
+    for column in columns:
+        xp.put(left, starts + xp.argmin(left, axis=1, out=column), taken)
+    # A row with only infinity left names a column that it has named before.
+    finite = xp.arange(count) < xp.count_nonzero(values != math.inf, axis=1)[:, None]
+    return xp.where(finite, xp.take_along_axis(values, columns.T, axis=1), taken), columns.T
