@@ -8,6 +8,7 @@ import numpy as np
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 EMBEDDINGS = ("banking77", "clinc150", "stackoverflow", "tweet", "mnist", "fashion", "pendigits")
+TEXTS = ("agnews", "banking77", "clinc150", "searchsnippets", "stackoverflow", "tweet")
 SHAPES = ("aggregation", "d31", "flame", "jain", "r15", "s2", "spiral")
 
 
@@ -26,6 +27,15 @@ def load(name, shared):
         with np.load(shared / "labelled" / f"{name}.npz") as arrays:
             X, y = arrays["X"], arrays["y"]
     return X.astype(np.float32), np.unique(y, return_inverse=True)[1]
+
+
+def stacked_texts(shared):
+    """The six text sets as one, at unit length. No class is in two of them."""
+    sets = [load(name, shared) for name in TEXTS]
+    firsts = np.cumsum([0, *(y.max() + 1 for _, y in sets)])
+    X = np.vstack([X for X, _ in sets])
+    y = np.concatenate([y + first for (_, y), first in zip(sets, firsts, strict=False)])
+    return X / np.linalg.norm(X, axis=1, keepdims=True), y
 
 
 def fashion_train():

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from bench.datasets import fashion_train
+from bench.datasets import fashion_train, load, shared_folder, stacked_texts
 from bench.parts import run_parts
 from bench.peers import PEERS, without_noise
 from gpudpc import DensityPeaks
@@ -32,14 +32,30 @@ def race(name, X, y, peer, repeats):
     )
 
 
-def beside_evoc():
+def embeddings():
+    race("stackoverflow 20,000 x 384", *load("stackoverflow", shared_folder()), "evoc", 3)
+    race("Six text sets 77,995 x 384", *stacked_texts(shared_folder()), "evoc", 2)
     X, y = fashion_train()
     race("Fashion-MNIST 60,000 x 784", X.astype(np.float32), y, "evoc", 2)
-    race("200,000 x 384", *blobs(200_000, 384, clusters=200, seed=1), "evoc", 1)
+
+
+def beside_evoc():
+    """Blobs flatter an inverted file, so real embeddings come first."""
+    race("Blobs 200,000 x 384", *blobs(200_000, 384, clusters=200, seed=1), "evoc", 1)
 
 
 def beside_fast_hdbscan():
-    race("1,000,000 x 5", *blobs(1_000_000, 5, clusters=100, seed=1), "fast_hdbscan", 1)
+    race("Blobs 1,000,000 x 5", *blobs(1_000_000, 5, clusters=100, seed=1), "fast_hdbscan", 1)
+
+
+def small_clusters():
+    model, seconds = DensityPeaks(progress=False), {}
+    for clusters in (50, 12_000):
+        seconds[clusters], _ = timed(partial(model.fit, blobs(120_000, 64, clusters)[0]), 2)
+        print(
+            f"120,000 x 64 in {clusters:,} clusters: {seconds[clusters]:.2f} s, "
+            f"{seconds[clusters] / seconds[50]:.1f}x, {model.n_clusters_:,} found"
+        )
 
 
 def growth():
@@ -54,4 +70,4 @@ def growth():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [beside_evoc, beside_fast_hdbscan, growth])
+    run_parts(__doc__, [embeddings, beside_evoc, beside_fast_hdbscan, small_clusters, growth])

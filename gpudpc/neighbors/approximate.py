@@ -36,7 +36,7 @@ class Sample(NamedTuple):
         rows = backend.asarray(rows)
         queries = space.of(replace(points, guests=ArrayRows(points.rows.gather(rows))))
         few, everyone = (Inverted.whole(backend, n) for n in (size(rows), len(space)))
-        buffers = search_kernels(backend).empty(size(rows), count + 1)
+        buffers = search_kernels(backend.kernels).empty(size(rows), count + 1)
         keys = scan(queries, few, everyone, buffers, count + 1)[:, : count + 1]
         keys = xp.where(keys & ROW_MASK == xp.astype(rows, xp.int64)[:, None], EMPTY, keys)
         return cls(rows, xp.sort(keys, axis=1)[:, :count])
@@ -92,6 +92,7 @@ class Prober:
         while probing != (total, np.inf):
             probing, wanting = probing.wider(total), queries
             if recall(buffers) >= MIN_RECALL:
+                probing = probing._replace(limit=np.inf)
                 wanting = xp.nonzero(buffers[queries, self.count - 1] == EMPTY)[0] + queries.start
                 if not size(wanting):
                     break

@@ -15,11 +15,11 @@ class TopK(Fold):
     count: int
 
     def start(self, backend: Backend) -> State:
-        return (search_kernels(backend).empty(self.size, self.count),)
+        return (search_kernels(backend.kernels).empty(self.size, self.count),)
 
     def update(self, backend: Backend, state: State, partial: Partial) -> State:
         slots, keys = partial
-        search_kernels(backend).merge(state[0], slots, keys, self.count)
+        search_kernels(backend.kernels).merge(state[0], slots, keys, self.count)
         return state
 
     def merge(self, backend: Backend, state: State, other: State) -> State:

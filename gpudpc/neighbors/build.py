@@ -64,14 +64,16 @@ def approximate_neighbors(
     lists = Inverted.of(backend, assignment, len(centroids))
     prober = Prober(_stored_by_list(space, lists.rows), centroids, lists, count, symmetric=True)
     # Each row's own list comes first: it gives bounds that few rows of other lists pass.
-    buffers = scan(prober.space, lists, lists, search_kernels(backend).empty(size, count), count)
+    buffers = scan(
+        prober.space, lists, lists, search_kernels(backend.kernels).empty(size, count), count
+    )
     if probes is None:
         buffers = prober.probe(buffers, slice(0, size), probing, first=1)
     else:
         buffers, probes = prober.scan(buffers, *probes), None
     buffers = prober.complete(buffers, slice(0, size), probing, partial(sample.recall, space))
     index = Index(centroids, to_host(assignment), *plan.query, size)
-    found = finish(space, buffers[:, :count], count, math.inf if precise else 0.0)
+    found = finish(space, buffers, count, math.inf if precise else 0.0)
     return Neighbors(*found, sample.recall(space, buffers), index)
 
 

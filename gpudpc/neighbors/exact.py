@@ -45,8 +45,8 @@ def exact_neighbors(
         wanted = cell_gaps(ordered, cells)[np.ix_(homes, homes)] <= np.maximum.outer(radii, radii)
         fold = _Nearest(len(space), kept, tolerance, order, bounds)
         state = ordered.fold(fold, triangle(blocks, wanted), state)
-    buffers = take(state[0][:, :kept], xp.argsort(order))
-    return finish(space, buffers, count, math.inf if precise else _TIE)
+    buffers = take(state[0], xp.argsort(order))
+    return finish(space, buffers, count, math.inf if precise else _TIE, kept - count)
 
 
 def exact_search(space: Space, queries: int, count: int) -> tuple[Array, Array]:
@@ -55,7 +55,7 @@ def exact_search(space: Space, queries: int, count: int) -> tuple[Array, Array]:
     blocks = split(0, len(space), space.tile_rows)
     tasks = [task for block in blocks for task in one_way(space, Block(block), everyone)]
     fold = _Nearest(queries, kept, _RANKING_TOLERANCE, None, _unbounded(space, queries))
-    return finish(space, space.fold(fold, tasks)[0][:, :kept], count, _TIE)
+    return finish(space, space.fold(fold, tasks)[0], count, _TIE, kept - count)
 
 
 def exact_lists(space: Space, rows: Ints, count: int) -> Array:

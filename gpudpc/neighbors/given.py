@@ -11,7 +11,7 @@ from gpudpc.errors import InputError
 from gpudpc.neighbors.exact import exact_lists
 from gpudpc.neighbors.index import Index
 from gpudpc.neighbors.reading import GivenGraph
-from gpudpc.neighbors.results import Neighbors, distances_of
+from gpudpc.neighbors.results import Neighbors
 from gpudpc.pairs.space import Space
 
 
@@ -63,7 +63,7 @@ def _measured(space: Space, indices: NDArray[Any]) -> Floats:
     """The distances to these rows, sorted apart from them, so that the graph's order stands."""
     rows = np.repeat(np.arange(len(indices)), indices.shape[1])
     values = np.sort(space.pair_values(rows, indices.ravel()).reshape(indices.shape), axis=1)
-    return distances_of(space.geometry, values)
+    return space.geometry.distance(values)
 
 
 def _list_back(indices: NDArray[Any], distances: Floats, alone: Ints) -> None:

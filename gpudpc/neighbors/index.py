@@ -56,7 +56,7 @@ class Index:
         count, queries = min(count, len(self)), slice(0, len(geometry.visitors))
         if not isinstance(geometry, Points):
             return exact_search(space, queries.stop, count)
-        buffers = search_kernels(space.backend).empty(queries.stop, count)
+        buffers = search_kernels(space.backend.kernels).empty(queries.stop, count)
         if len(self.centroids):
             prober = Prober(space, self.centroids, self._lists, count, symmetric=False)
             buffers = prober.probe(buffers, queries, self.probing)

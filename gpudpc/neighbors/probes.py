@@ -105,8 +105,10 @@ def _ranks(backend: Backend, keys: Array) -> Array:
 def _remoteness(backend: Backend, keys: Array) -> Array:
     """Low for a centroid nearly as close as the nearest: rows deep in a list probe few others."""
     xp, values = backend.xp, values_of(keys)
-    excess = xp.clip(values / (values[..., :1] + 1e-300) - 1, max=1e30)
-    return xp.astype(excess, xp.float32) * _ranks(backend, keys)
+    # Against the second nearest, as a row may lie right on the nearest.
+    unit = xp.max(values[..., : min(2, keys.shape[-1])], axis=-1, keepdims=True) + 1e-300
+    excess = xp.astype(xp.minimum(values - values[..., :1], 1e30 * unit) / unit, xp.float32)
+    return excess * _ranks(backend, keys)
 
 
 def _least_passing(needed: Floats, across: Bools) -> float:

@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from array_api_compat import array_namespace
-
 from gpudpc.backends.arrays import Array, to_host
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.indexing import put, take
-from gpudpc.backends.search.keys import rows_of, values_of
+from gpudpc.backends.search import search_kernels
+from gpudpc.backends.search.keys import Scale, rows_of, values_of
 from gpudpc.pairs.geometry import Geometry
 from gpudpc.pairs.space import Space, split
 
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 
 # Float32 holds a distance in this range, and its square.
 _NARROW = 1e-18, 1e18
-_TILE_SHARE = 8  # a block of entries this much smaller than a tile stays in the CPU's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,52 +32,45 @@ class Neighbors:
         return replace(self, indices=to_host(self.indices), distances=to_host(self.distances))
 
 
-def finish(space: Space, buffers: Array, count: int, tie: float = 0.0) -> tuple[Array, Array]:
+def finish(
+    space: Space, buffers: Array, count: int, tie: float = 0.0, spare: int = 0
+) -> tuple[Array, Array]:
     """The indices and distances in the first `count` keys of each query's buffer.
 
     Neighbours within a share `tie` of one another are put in order by direct differences and then
-    by row, so that rounding does not rank them. With `tie` infinite, all are.
+    by row, so that rounding does not rank them. With `tie` infinite, all are. The next `spare`
+    keys take part in that.
     """
-    xp, device, size = space.backend.xp, space.backend.device, buffers.shape[0]
-    ends = distances_of(
-        space.geometry, values_of(xp.concat([buffers[:, 0], buffers[:, count - 1]]))
-    )
+    backend, xp, size = space.backend, space.backend.xp, buffers.shape[0]
+    kernels, scale = search_kernels(backend.kernels), scale_of(space.geometry)
+    ends = scale.distances(values_of(buffers[:, : count : max(1, count - 1)]))
     fits = (ends == 0) | ((ends > _NARROW[0]) & (ends < _NARROW[1]))
     dtype = xp.float32 if tie < math.inf and bool(xp.all(fits)) else xp.float64
-    indices = xp.empty((size, count), dtype=xp.int32, device=device)
-    distances = xp.empty((size, count), dtype=dtype, device=device)
+    indices = xp.empty((size, count), dtype=xp.int32, device=backend.device)
+    distances = xp.empty((size, count), dtype=dtype, device=backend.device)
+    blocks = split(0, size, 1 + space.tile_rows**2 // count)
 
-    def fill(_: Backend, block: slice) -> None:
-        keys = buffers[block, :] if tie else buffers[block, :count]
-        rows, values = rows_of(keys), values_of(keys)
-        if tie:
-            _order_ties(space, block.start, rows, values, tie)
-        indices[block, :] = rows[:, :count]
-        distances[block, :] = xp.astype(distances_of(space.geometry, values[:, :count]), dtype)
+    def unpack(_: Backend, block: slice) -> None:
+        kernels.unpack(buffers[block, :], scale, indices[block, :], distances[block, :])
 
-    step = 1 + space.tile_rows**2 // (count * (1 if tie else _TILE_SHARE))
-    blocks = split(0, size, step)
-    if tie or len(blocks) == 1:
+    if tie:
         for block in blocks:
-            fill(space.backend, block)
+            keys = buffers[block, : count + spare]
+            rows, values = rows_of(keys), values_of(keys)
+            _order_ties(space, block.start, rows, values, tie)
+            indices[block, :] = rows[:, :count]
+            distances[block, :] = xp.astype(scale.distances(values[:, :count]), dtype)
+    elif len(blocks) == 1:
+        unpack(backend, blocks[0])
     else:
-        list(space.threads.map(fill, blocks))
+        list(space.threads.map(unpack, blocks))
+    if getattr(space.geometry, "metric", "") == "hamming":
+        distances = xp.round(distances)
     return indices, distances
 
 
-def distances_of(geometry: Geometry, values: Array) -> Array:
-    """`geometry.distance`, on any device."""
-    xp = array_namespace(values)
-    if geometry.zero:
-        values = xp.where(values > geometry.zero, values, 0.0)
-    return (xp.sqrt(values) if geometry.squared else values) * float(geometry.distance(1.0))
-
-
-def values_at(space: Space, distances: Array) -> Array:
-    """The inverse of `distances_of`."""
-    xp, geometry = space.backend.xp, space.geometry
-    scaled = xp.astype(distances, xp.float64) / float(geometry.distance(1.0))
-    return scaled * scaled if geometry.squared else scaled
+def scale_of(geometry: Geometry) -> Scale:
+    return Scale(geometry.squared, float(geometry.distance(1.0)), geometry.zero)
 
 
 def _order_ties(space: Space, first: int, rows: Array, values: Array, tie: float) -> None:

@@ -16,14 +16,10 @@ from gpudpc.backends.search.members import Lists, Members
 from gpudpc.neighbors.buffers import TopK
 from gpudpc.pairs.fold import Partial
 from gpudpc.pairs.geometry import Geometry
-from gpudpc.pairs.members import members_of
+from gpudpc.pairs.members import members_of, task_limits
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import Rows
 from gpudpc.pairs.space import Space, split
-
-# A task's room, in tiles: for its pairs, and for its members' coordinates and keys.
-_PAIR_TILES = 16
-_MEMBER_TILES = 2
 
 Task = tuple[Ints, Ints]  # for each list, where its queries start and stop; and its references
 
@@ -68,8 +64,7 @@ def scan(
     bounds = bounds_of(buffers, count) if bounds is None else bounds
     size, side = buffers.shape[0], space.tile_rows
     fold = _Scan(size, count, queries.rows, references.rows, bounds, symmetric, side)
-    most = max(2, _MEMBER_TILES * side**2 // (space.geometry.width + 2 * count))
-    tasks = list(_tasks(queries.edges, references.edges, most, _PAIR_TILES * side**2))
+    tasks = list(_tasks(queries.edges, references.edges, *task_limits(space, count)))
     return space.fold(fold, tasks, (buffers,))[0]
 
 
@@ -108,17 +103,29 @@ class _Scan(TopK):
             self._members(backend, geometry.rows, self.references, theirs, self.symmetric),
         )
         lists = Lists(*sides, geometry.frame, geometry.sums_squares, geometry.guests is None)
-        found = search_kernels(backend).search(lists, self.count, self.side)
+        found = search_kernels(backend.kernels).search(lists, self.count, self.side)
         return [(side.ids, keys) for side, keys in zip(sides, found, strict=False)]
+
+    def is_light(self, geometry: Geometry, tasks: Sequence[Task]) -> bool:
+        return len(tasks) == 1
+
+    def reads(self, task: Task) -> tuple[list[Array], list[Array]]:
+        """The queries and the references of a task, for an executor that must fetch them."""
+        ours, theirs = task
+        return [_stretch(self.queries, ours)], [_stretch(self.references, theirs)]
 
     def _members(
         self, backend: Backend, rows: Rows, everyone: Array, spans: Ints, gaining: bool
     ) -> Members:
         xp, lengths = backend.xp, spans[:, 1] - spans[:, 0]
-        edges = np.r_[0, np.cumsum(lengths)]
-        ids = everyone[int(spans[0, 0]) : int(spans[-1, 1])]
+        edges = np.cumulative_sum(lengths, include_initial=True)
+        ids = _stretch(everyone, spans)
         if ids.shape[0] > edges[-1]:  # some lists between these are left out
             places = xp.arange(int(edges[-1]), device=backend.device)
             number = xp.searchsorted(backend.asarray(edges[1:]), places, side="right")
             ids = take(everyone, places + take(backend.asarray(spans[:, 0] - edges[:-1]), number))
         return members_of(backend, rows, ids, edges, take(self.bounds, ids) if gaining else None)
+
+
+def _stretch(rows: Array, spans: Ints) -> Array:
+    return rows[int(spans[0, 0]) : int(spans[-1, 1])]

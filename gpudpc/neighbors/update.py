@@ -15,7 +15,7 @@ from gpudpc.neighbors.approximate import Prober, Sample
 from gpudpc.neighbors.build import find_neighbors
 from gpudpc.neighbors.exact import exact_additions
 from gpudpc.neighbors.index import Index
-from gpudpc.neighbors.results import Neighbors, finish, values_at
+from gpudpc.neighbors.results import Neighbors, finish, scale_of
 from gpudpc.neighbors.scan import Inverted
 from gpudpc.pairs.centroids import assign
 from gpudpc.pairs.space import Space
@@ -44,7 +44,8 @@ def add_rows(
     if len(space) > _MAX_GROWTH * index.trained or held != min(count, len(space) - 1):
         return find_neighbors(space, count, exact, rng)
     indices, distances = backend.asarray(old.indices), backend.asarray(old.distances)
-    bounds = values_at(space, distances[:, -1]) * SLACK
+    scale = scale_of(space.geometry)
+    bounds = scale.values(distances[:, -1]) * SLACK
     if len(index.centroids):
         buffers, assignment, recall = _probed(space, index, bounds, held, rng)
     else:
@@ -54,8 +55,8 @@ def add_rows(
     changed = xp.concat([take(buffers, gaining), buffers[first:, :]])
     kept = gaining.shape[0]
     if kept:
-        keys = keys_of(values_at(space, take(distances, gaining)), take(indices, gaining))
-        search_kernels(backend).merge(changed, slice(0, kept), keys, held)
+        keys = keys_of(scale.values(take(distances, gaining)), take(indices, gaining))
+        search_kernels(backend.kernels).merge(changed, slice(0, kept), keys, held)
     whole = []
     for before, found in zip((indices, distances), finish(space, changed, held), strict=True):
         found = xp.astype(found, xp.result_type(before, found))
@@ -78,6 +79,8 @@ def _probed(
     prober = Prober(space, index.centroids, lists, count, True, xp.concat([bounds, unbounded]))
     chosen = new.start + np.sort(rng.choice(added, min(_SAMPLE, added), replace=False))
     recall = partial(Sample.of(space, chosen, count).recall, space)
-    buffers = prober.probe(search_kernels(backend).empty(len(space), count), new, index.probing)
+    buffers = prober.probe(
+        search_kernels(backend.kernels).empty(len(space), count), new, index.probing
+    )
     buffers = prober.complete(buffers, new, index.probing, recall)
     return buffers, assignment, recall(buffers)

@@ -12,8 +12,9 @@ from gpudpc.backends.backend import Backend
 from gpudpc.backends.search import search_kernels
 from gpudpc.backends.search.keys import rows_of
 from gpudpc.backends.search.members import Lists
+from gpudpc.pairs.executor import InOrder
 from gpudpc.pairs.means import group_means
-from gpudpc.pairs.members import members_of
+from gpudpc.pairs.members import members_of, task_limits
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import ArrayRows, size, within
 from gpudpc.pairs.space import Space, split
@@ -65,8 +66,11 @@ def rank_centroids(
     points, backend = space.geometry, space.backend
     assert isinstance(points, Points)
     queries = slice(0, len(points.visitors)) if queries is None else queries
-    step = max(1, 8 * space.tile_rows**2 // (len(centroids) + 8 * (points.width + 2 * count)))
+    members, pairs = task_limits(space, count)
+    step = min(members, 1 + pairs // len(centroids))
     tasks = [within(queries, part) for part in split(0, size(queries), step)]
+    if len(tasks) == 1 and space.executor is space.threads:
+        space = replace(space, executor=InOrder(backend))  # waking a thread would take longer
     parts = space.map(partial(_rank, centroids, count, digest, space.tile_rows), tasks)
     return tuple(
         backend.xp.concat([*map(backend.asarray, kind)]) for kind in zip(*parts, strict=True)
@@ -89,7 +93,7 @@ def _rank(
         backend, ArrayRows(centroids), slice(0, total), np.array([0, total]), None
     )
     lists = Lists(queries, references, points.frame, squared=True, skip_own=False)
-    keys = search_kernels(backend).search(lists, count, side)[0][:, :count]
+    keys = search_kernels(backend.kernels).search(lists, count, side)[0][:, :count]
     return (keys,) if digest is None else digest(backend, queries.ids, keys)
 
 

@@ -7,7 +7,21 @@ from gpudpc.backends.backend import Backend
 from gpudpc.backends.indexing import take
 from gpudpc.backends.search.members import Members
 from gpudpc.pairs.rows import ArrayRows, Rows, SelectedRows
+from gpudpc.pairs.space import Space
 from gpudpc.pairs.tasks import numbers
+
+# A task's room, in tiles: for its members' coordinates and keys, and for its multiplications.
+_MEMBER_TILES = 5
+_WORK_TILES = 1500
+_WORDS_PER_KEY = 6  # two, for each of the results that a thread may have waiting
+_WORK_PER_PAIR = 64  # selecting costs about as much as this many features
+
+
+def task_limits(space: Space, count: int) -> tuple[int, int]:
+    """The most members, and the most pairs, that one search for `count` keys should have."""
+    tile, width = space.tile_rows**2, space.geometry.width
+    members = _MEMBER_TILES * tile // (width + _WORDS_PER_KEY * count)
+    return max(2, members), max(1, _WORK_TILES * tile // (width + _WORK_PER_PAIR))
 
 
 def members_of(

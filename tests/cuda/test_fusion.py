@@ -33,7 +33,7 @@ def library(monkeypatch, tmp_path):
 
 @pytest.fixture
 def launcher(interpreter, monkeypatch):
-    launcher = interpreter.backend().kernels._launch
+    launcher = interpreter.backend().kernels.launch
     monkeypatch.setattr(fusion, "CupyLauncher", lambda capability: launcher)
     return launcher
 
@@ -56,8 +56,8 @@ def test_the_trial_passes_and_builds_all_that_a_fit_launches(library, launcher, 
         (X.astype(np.float64), "manhattan", "graph"),
     ]:
         DensityPeaks(3, metric=metric, method=method, backend=backend).fit(rows).predict(X[:5])
-    assert len(backend.kernels._launch.variants) > 5
-    assert backend.kernels._launch.variants <= launcher.variants
+    assert len(backend.kernels.launch.variants) > 5
+    assert backend.kernels.launch.variants <= launcher.variants
 
 
 def test_the_trial_does_not_hang_on_a_near_tie(interpreter):

@@ -26,7 +26,9 @@ def searched(backend, X, metric, count, bound=np.inf):
 
     lists = Lists(*map(members, ids), Frame(1.0, unit, unit), squared, skip_own=True)
     with backend.library.running():
-        found = [to_host(keys) for keys in search_kernels(backend).search(lists, count, 100)]
+        found = [
+            to_host(keys) for keys in search_kernels(backend.kernels).search(lists, count, 100)
+        ]
     D = cdist(X, X, metric) * (1 + unit)
     np.fill_diagonal(D, np.inf)
     for keys, ours, theirs in zip(found, ids, ids[::-1], strict=True):
@@ -61,7 +63,7 @@ def test_tight_groups_far_apart_keep_their_digits(engine, spread):
 @pytest.mark.parametrize("count", [1, 8, 30, 100])
 def test_merging_keeps_each_rows_least_key_in_any_order(engine, count):
     backend, draw = engine(), rng()
-    kernels, slots = search_kernels(backend), draw.choice([0, 0, 0, 2, 3, 5], 60)
+    kernels, slots = search_kernels(backend.kernels), draw.choice([0, 0, 0, 2, 3, 5], 60)
     rows = np.array([draw.choice(90, 6, False) for _ in slots])
     keys = np.sort(keys_of(draw.choice([0, 1e-300, 0.5, 0.6, 7, np.inf], rows.shape), rows))
     expected = np.full((6, count), EMPTY)

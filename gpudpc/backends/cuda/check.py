@@ -9,6 +9,9 @@ from gpudpc.backends.cpu.library import NumpyLibrary
 from gpudpc.backends.cuda.kernels import FUSED, LIST_ROOMS
 from gpudpc.backends.cuda.startup import Track, untracked
 from gpudpc.backends.generic import Kernels
+from gpudpc.backends.search import search_kernels
+from gpudpc.backends.search.keys import rows_of, values_of
+from gpudpc.backends.search.members import Lists, Members
 from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile, Weights
 
 # Several blocks each way and more steps than the pipeline has stages, none of them whole.
@@ -62,3 +65,27 @@ def results(kernels: Kernels, precision: Precision) -> Iterator[tuple[str, Array
     for room in LIST_ROOMS:
         for lists, places in kernels.nearest(tile, room // 2 + 1, bounds[:_ROWS], bounds):
             yield from sides("nearest", (np.sort(to_host(lists)), np.sort(to_host(places))))
+    for raw in (points, points.astype(np.float64)):
+        yield from (("search_lists", part) for part in _searched(kernels, raw))
+
+
+def _searched(kernels: Kernels, raw: Array) -> Iterator[Array]:
+    """Two lists that share some rows, searched both ways and merged."""
+    search, on_device = search_kernels(kernels), kernels.library.asarray
+
+    def members(first: slice, second: slice) -> Members:
+        rows = np.r_[first, second].astype(np.int32)
+        edges = np.array([0, first.stop - first.start, len(rows)])
+        ids = on_device(rows)
+        return Members(raw, ids, ids, edges, on_device(np.full(len(rows), np.inf)))
+
+    sides = members(slice(0, 70), slice(5, 9)), members(slice(60, 100), slice(0, 66))
+    for room, cosine in zip(LIST_ROOMS, (False, True), strict=True):
+        count = room // 2 + 1
+        buffers = search.empty(100, count)
+        lists = Lists(*sides, Frame(1 / 8, cosine, cosine), squared=cosine, skip_own=True)
+        for side, keys in zip(sides, search.search(lists, count, _ROWS), strict=True):
+            search.merge(buffers, side.ids, keys, count)
+        keys = to_host(buffers)[:, :count]
+        # The search promises fewer digits than a tile does.
+        yield from (values_of(keys) ** 0.1, rows_of(keys[:, 0]))

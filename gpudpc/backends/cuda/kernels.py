@@ -39,7 +39,7 @@ class FusedKernels(Kernels):
 
     def __init__(self, library: Library, launch: Launcher) -> None:
         super().__init__(library)
-        self._launch = launch
+        self.launch = launch
 
     def operand(
         self, raw: Array, frame: Frame, precision: Precision, centre: Array, as_columns: bool
@@ -50,16 +50,16 @@ class FusedKernels(Kernels):
         if frame.unit_length and not narrow:
             # The program takes lengths directly, and these rows' squares might overflow.
             raw, frame = self.coordinates(raw, frame), Frame(1.0, False, True)
-        (count, features), depth = raw.shape, self._launch.depth
+        (count, features), depth = raw.shape, self.launch.depth
         steps = _blocks(features, depth)
         blocks = self.xp.empty((_blocks(count), _SIDE * (2 * depth * steps + 4)), dtype=np.float16)
-        self._launch(
+        self.launch(
             operands.split_rows,
-            len(blocks) * _SIDE // self._launch.split_rows,
+            len(blocks) * _SIDE // self.launch.split_rows,
             self._plain(raw, np.float32 if narrow else np.float64),
             self._plain(centre, np.float64),
             *(blocks, count, features, steps, np.float64(frame.scale), frame.unit_length),
-            ROWS=self._launch.split_rows,
+            ROWS=self.launch.split_rows,
             DEPTH=depth,
         )
         return Split(blocks, count, steps)
@@ -133,7 +133,7 @@ class FusedKernels(Kernels):
     def _differences(self, tile: Tile) -> Array:
         (rows, features), columns, dtype = tile.rows.shape, len(tile.columns), tile.rows.dtype
         out = self.xp.empty((rows, columns), dtype=dtype)
-        self._launch(
+        self.launch(
             values.differences,
             math.prod(_blocks(count, values.DIFFERENCE_SIDE.value) for count in out.shape),
             *(self._plain(side.T, dtype) for side in (tile.rows, tile.columns)),
@@ -147,7 +147,7 @@ class FusedKernels(Kernels):
         shape = len(tile.rows), count
         side = self.xp.empty(shape, dtype=np.float32), self.xp.empty(shape, dtype=np.int32)
         # As many columns at once as the registers hold beside the lists.
-        sizes = {"ROOM": room, "WIDE": 2 * self._launch.depth if room == 32 else 64}
+        sizes = {"ROOM": room, "WIDE": 2 * self.launch.depth if room == 32 else 64}
         self._on_rows(nearest.nearest, tile, count, *bounds_and_marks, *side, **sizes)
         return side
 
@@ -160,11 +160,11 @@ class FusedKernels(Kernels):
 
     def _on_blocks(self, program: Any, tile: Tile, *arguments: Any) -> None:
         blocks = _blocks(len(tile.rows)) * _blocks(len(tile.columns))
-        self._launch(program, blocks, self._parts(tile), *arguments, DEPTH=self._launch.depth)
+        self.launch(program, blocks, self._parts(tile), *arguments, DEPTH=self.launch.depth)
 
     def _on_rows(self, program: Any, tile: Tile, *arguments: Any, **constants: int) -> None:
-        constants = {"DEPTH": self._launch.depth, **constants}
-        self._launch(program, _blocks(len(tile.rows)), self._parts(tile), *arguments, **constants)
+        constants = {"DEPTH": self.launch.depth, **constants}
+        self.launch(program, _blocks(len(tile.rows)), self._parts(tile), *arguments, **constants)
 
     def _parts(self, tile: Tile) -> tuple[Any, ...]:
         """A tile as the programs take it."""

@@ -1,13 +1,17 @@
 """The neighbour search's primitives: top-k buffers, and a search of many lists in one launch."""
 
-from gpudpc.backends.backend import Backend
+from gpudpc.backends.generic import Kernels
 from gpudpc.backends.search.generic import SearchKernels
 
 
-def search_kernels(backend: Backend) -> SearchKernels:
-    """The versions that go with this backend's other primitives."""
-    if not backend.kernels.fused or hasattr(backend.kernels, "_launch"):
-        return SearchKernels(backend.kernels)
+def search_kernels(kernels: Kernels) -> SearchKernels:
+    """The versions that go with these other primitives."""
+    if not kernels.fused:
+        return SearchKernels(kernels)
+    if launch := getattr(kernels, "launch", None):
+        from gpudpc.backends.search.cuda import TritonSearch
+
+        return TritonSearch(kernels, launch)
     from gpudpc.backends.search.cpu import CompiledSearch
 
-    return CompiledSearch(backend.kernels)
+    return CompiledSearch(kernels)

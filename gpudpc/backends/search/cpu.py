@@ -7,7 +7,7 @@ import numpy as np
 from gpudpc.backends.arrays import Array
 from gpudpc.backends.search import loops
 from gpudpc.backends.search.generic import SearchKernels
-from gpudpc.backends.search.keys import room
+from gpudpc.backends.search.keys import Scale, room
 from gpudpc.backends.search.members import Lists, Members
 from gpudpc.backends.search.scaling import Metric
 
@@ -18,6 +18,9 @@ class CompiledSearch(SearchKernels):
             slots = np.arange(slots.start, slots.stop)
         loops.merge(buffers, _plain(slots, np.int32), _plain(keys, np.int64), count)
 
+    def unpack(self, keys: Array, scale: Scale, rows: Array, distances: Array) -> None:
+        loops.unpack(_plain(keys, np.int64), scale, rows, distances)
+
     def search(self, lists: Lists, count: int, side: int) -> list[Array]:
         sides = lists.queries, lists.references
         found = [
@@ -26,15 +29,14 @@ class CompiledSearch(SearchKernels):
         metric = Metric(lists.frame.scale, lists.frame.unit_length, lists.squared)
         longest = int(np.diff(lists.references.edges).max())
         work = loops.Workspace.of(lists.queries.rows.shape[1], longest, lists.squared)
-        queries, references = map(_typed, sides)
+        queries, references = (_typed(members, lists.dtype) for members in sides)
         job = loops.Job(queries, references, metric, lists.skip_own, count, *found)
         loops.search(job, work)
         return found[: 1 + (lists.references.bounds is not None)]
 
 
-def _typed(members: Members) -> Members:
+def _typed(members: Members, dtype: Any) -> Members:
     rows = members.rows
-    dtype = np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64
     if rows.dtype != dtype or not rows.flags.c_contiguous:
         members = members._replace(rows=rows[members.places], places=np.arange(len(members.ids)))
     bounds = np.empty(0) if members.bounds is None else members.bounds

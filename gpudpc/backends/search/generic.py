@@ -7,7 +7,7 @@ import numpy as np
 from gpudpc.backends.arrays import Array, Ints
 from gpudpc.backends.generic import Kernels
 from gpudpc.backends.indexing import put, take
-from gpudpc.backends.search.keys import EMPTY, ROW_MASK, keys_of, room
+from gpudpc.backends.search.keys import EMPTY, ROW_MASK, Scale, keys_of, room, rows_of, values_of
 from gpudpc.backends.search.members import Lists, Members
 
 _ROUNDING = 1e-14  # of a float64 product, against the squared lengths that went into it
@@ -49,6 +49,12 @@ class SearchKernels:
             held = self._distinct_smallest(held, count)
         put(buffers, distinct, self._padded(held, count))
 
+    def unpack(self, keys: Array, scale: Scale, rows: Array, distances: Array) -> None:
+        """Fill `rows` and `distances` from the first columns of `keys`."""
+        keys = keys[:, : rows.shape[1]]
+        rows[...] = rows_of(keys)
+        distances[...] = self.xp.astype(scale.distances(values_of(keys)), distances.dtype)
+
     def search(self, lists: Lists, count: int, side: int) -> list[Array]:
         """Top-k buffers for the members of each side that has bounds, from their own lists.
 
@@ -56,7 +62,7 @@ class SearchKernels:
         """
         sides = lists.queries, lists.references
         shape = [min(side, math.ceil(np.diff(members.edges).mean())) for members in sides]
-        blocks = _blocks(lists, *shape)
+        blocks = blocks_of(lists.queries.edges, lists.references.edges, *shape)
         cost = math.prod(shape) + sum(shape) * (lists.queries.rows.shape[1] + 2 * count)
         step = max(1, side**2 // cost)
         found = [self.empty(m.ids.shape[0], count) for m in sides if m.bounds is not None]
@@ -125,9 +131,8 @@ def _gather(xp: Array, array: Array, index: Array) -> Array:
     return xp.reshape(taken, (*index.shape, *array.shape[1:]))
 
 
-def _blocks(lists: Lists, high: int, wide: int) -> Ints:
+def blocks_of(ours: Ints, theirs: Ints, high: int, wide: int) -> Ints:
     """For each block: where its queries start and their list's stop, and so for its references."""
-    ours, theirs = lists.queries.edges, lists.references.edges
     down, across = -(-np.diff(ours) // high), -(-np.diff(theirs) // wide)
     number = np.repeat(np.arange(len(down)), down * across)
     row, column = np.divmod(np.arange(len(number)) - number.searchsorted(number), across[number])

@@ -4,6 +4,8 @@ A key is one int64: the leading 33 bits of a float64 value, then a row number. S
 value and then by row, with no indirection, and a value keeps six digits and its whole range.
 """
 
+from typing import NamedTuple
+
 from array_api_compat import array_namespace, device
 
 from gpudpc.backends.arrays import Array, dtype_name, to_host
@@ -13,6 +15,24 @@ MAX_ROWS = ROW_MASK
 EMPTY = 0x7FF << 52 | ROW_MASK  # infinity, and a number that no row has
 SLACK = 1 + 1e-6  # more than a key cuts off its value
 _VECTOR = 8
+
+
+class Scale(NamedTuple):
+    """How values relate to a metric's distances."""
+
+    squared: bool
+    unit: float  # the distance of a value of 1
+    zero: float  # values up to this are rounding around a distance of 0
+
+    def distances(self, values: Array) -> Array:
+        xp = array_namespace(values)
+        values = xp.where(values > self.zero, values, 0.0) if self.zero else values
+        return (xp.sqrt(values) if self.squared else values) * self.unit
+
+    def values(self, distances: Array) -> Array:
+        xp = array_namespace(distances)
+        scaled = xp.astype(distances, xp.float64) / self.unit
+        return scaled * scaled if self.squared else scaled
 
 
 def room(count: int) -> int:

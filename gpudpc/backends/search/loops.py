@@ -12,16 +12,17 @@ import numpy as np
 from gpudpc.backends.arrays import Array
 from gpudpc.backends.cpu.scalars import lowest_bit
 from gpudpc.backends.search import vectors
-from gpudpc.backends.search.keys import EMPTY, ROW_MASK, SLACK
+from gpudpc.backends.search.keys import EMPTY, ROW_MASK, SLACK, Scale
 from gpudpc.backends.search.members import DOUBT, Members
 from gpudpc.backends.search.scaling import Metric, direct_value, encode, place_origin
 from gpudpc.backends.search.vectors import BLOCK, FEW_LANES, MASK_BITS, STRIP, inner
 
 _PANEL_WORDS = 2**17  # packed references stay in the second-level cache
-_MAX_PANEL = 4096
+_MAX_PANEL = 1024
 _FEW_QUERIES = 2  # for these, packing a reference costs more than direct differences
 _AHEAD = 8  # members between a prefetch and its use
 _LINE = 64
+_MIN_RANKED = 5  # fewer keys are inserted faster than they are sorted
 _MARGIN = 64  # how far above its error a value must be to be trusted
 
 
@@ -44,6 +45,7 @@ class Workspace(NamedTuple):
     sizes: Array  # each column's value to the origin, and then each row's
     units: Array
     gates: Array  # for each column, a value above which it has no use for a row
+    keys: Array  # one query's new ones, their ranks, and the same in order
     origin: Array
     centred: Array
 
@@ -51,10 +53,18 @@ class Workspace(NamedTuple):
     def of(cls, features: int, longest: int, squared: bool) -> "Workspace":
         steps = (features + 1) // 2 if squared else features
         wide = -(-min(longest, 1 + _PANEL_WORDS // steps, _MAX_PANEL) // MASK_BITS) * MASK_BITS
-        words = [_aligned(np.int32, *s) for s in ((wide // BLOCK, steps, BLOCK), (STRIP, steps))]
-        scales = [_aligned(np.float32, wide + STRIP) for _ in range(3)]
-        rows = _aligned(np.float64, features), _aligned(np.float32, 2 * steps)
-        return cls(*words, _aligned(np.float32, STRIP, wide), *scales, *rows)  # type: ignore[call-arg]
+        sizes, units, gates = _aligned(np.float32, 3, wide + MASK_BITS)
+        return cls(
+            _aligned(np.int32, wide // BLOCK, steps, BLOCK),
+            _aligned(np.int32, STRIP, steps),
+            _aligned(np.float32, STRIP, wide),
+            sizes=sizes,
+            units=units,
+            gates=gates,
+            keys=_aligned(np.int64, 3, wide + MASK_BITS),
+            origin=_aligned(np.float64, features),
+            centred=_aligned(np.float32, 2 * steps),
+        )
 
 
 def _aligned(dtype: type, *shape: int) -> Array:
@@ -143,8 +153,9 @@ def _select(job: Job, work: Workspace, query: int, row: int, left: int, columns:
     bound = min(queries.bounds[query], _bound(job, job.ours, query))
     if bound == np.inf:
         bound = _first_bound(values, columns, job.length + job.skip_own)
+    gate, found = np.float32(max(bound, 0) + error), np.uint64(0)
     for word in range(0, columns, MASK_BITS):
-        hits = vectors.passing(values, gates, word, np.float32(bound + error))
+        hits = vectors.passing(values, gates, word, gate)
         if columns - word < MASK_BITS:
             hits &= (1 << columns - word) - 1
         while hits:
@@ -152,16 +163,33 @@ def _select(job: Job, work: Workspace, query: int, row: int, left: int, columns:
             hits &= hits - 1
             reference = np.uint64(left) + j
             value, other = np.float64(values[j]), references.ids[reference]
-            if other == own:
-                continue
             if value < _MARGIN * error:
+                if other == own:
+                    continue
                 value = direct_value(queries, query, references, reference, job.metric)
-            _offer(job.ours, query, value, other)
+            work.keys[0, found] = _key(value, other)
+            found += np.uint64(value <= gate)
             if value <= gates[j]:
-                _offer(job.theirs, reference, value, queries.ids[query])
-                gate = _bound(job, job.theirs, reference) + _error(work.sizes[j])
-                gates[j] = min(gates[j], gate)
-        bound = min(bound, _bound(job, job.ours, query))
+                _offer(job.theirs[reference], _key(value, queries.ids[query]))
+                limit = _bound(job, job.theirs, reference) + _error(work.sizes[j])
+                gates[j] = min(gates[j], limit)
+    _add(job.ours[query], work.keys, np.int64(found))
+
+
+@inner
+def _add(buffer: Array, scratch: Array, found: int) -> None:
+    """Add the keys in the first row of `scratch`. Each insertion waits for the one before it."""
+    keys, ranks, ordered = scratch[0], scratch[1], scratch[2]
+    if buffer[0] == EMPTY and _MIN_RANKED <= found <= 2 * len(buffer):
+        vectors.rank(keys, found, ranks)
+        for i in range(found):
+            ordered[np.uint64(ranks[i])] = keys[i]
+        for i in range(min(found, len(buffer))):
+            buffer[i] = ordered[i]
+    else:
+        for i in range(found):
+            if keys[i] < buffer[len(buffer) - 1]:
+                _offer(buffer, keys[i])
 
 
 @inner
@@ -186,9 +214,13 @@ def _error(size: float) -> float:
 
 
 @inner
-def _offer(buffers: Array, member: int, value: float, row: int) -> None:
-    key = np.float64(value).view(np.int64) & ~ROW_MASK | row
-    vectors.insert(buffers, np.int64(member) * buffers.shape[1], buffers.shape[1], key)
+def _key(value: float, row: int) -> np.int64:
+    return np.float64(value).view(np.int64) & ~ROW_MASK | row
+
+
+@inner
+def _offer(buffer: Array, key: np.int64) -> None:
+    vectors.insert(buffer, len(buffer), key)
 
 
 @inner
@@ -205,9 +237,9 @@ def _directly(job: Job, first: int, last: int, start: int, stop: int) -> None:
         for query in range(first, last):
             if not job.skip_own or queries.ids[query] != references.ids[reference]:
                 value = direct_value(queries, query, references, reference, job.metric)
-                _offer(job.ours, query, value, references.ids[reference])
+                _offer(job.ours[query], _key(value, references.ids[reference]))
                 if len(job.theirs):
-                    _offer(job.theirs, reference, value, queries.ids[query])
+                    _offer(job.theirs[reference], _key(value, queries.ids[query]))
 
 
 @inner
@@ -227,4 +259,14 @@ def merge(buffers: Array, slots: Array, keys: Array, count: int) -> None:
         for place in range(given):
             if new[place] == EMPTY or new[place] >= held[count - 1]:
                 break
-            vectors.insert_once(held, 0, room, new[place])
+            vectors.insert_once(held, room, new[place])
+
+
+@inner
+def unpack(keys: Array, scale: Scale, rows: Array, distances: Array) -> None:
+    for i in range(len(rows)):
+        for place in range(rows.shape[1]):
+            value = np.int64(keys[i, place] & ~ROW_MASK).view(np.float64)
+            value = value if value > scale.zero else np.float64(0)
+            rows[i, place] = keys[i, place] & ROW_MASK
+            distances[i, place] = (np.sqrt(value) if scale.squared else value) * scale.unit

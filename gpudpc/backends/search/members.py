@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gpudpc.backends.arrays import Array, Ints
 from gpudpc.backends.tiles import Frame
 
 # A product cannot tell a value from rounding below this share of its row's value to the origin.
 DOUBT = 2.0**-11
+_NARROW_SCALES = 2.0**-100, 2.0**100  # float32 holds such a factor, and what it scales
 
 
 class Members(NamedTuple):
@@ -27,3 +30,11 @@ class Lists(NamedTuple):
     frame: Frame
     squared: bool  # whether values are sums of squares, or of absolute differences
     skip_own: bool  # whether equal ids are one row, which does not meet itself
+
+    @property
+    def dtype(self) -> type:
+        """What fused versions read both sides as. Queries need no more digits than references."""
+        narrow = _NARROW_SCALES[0] < self.frame.scale < _NARROW_SCALES[1]
+        return (
+            np.float32 if narrow and np.can_cast(self.references.rows.dtype, "f4") else np.float64
+        )

@@ -73,8 +73,9 @@ def multiply(
             _splat(builder, _load(builder, x, _I64(row), _F32), LANES) for x in scales[:2]
         )
         sizes, units = (_load(builder, x, _I64(lane), _FLOATS) for x in scales[2:])
-        dot = builder.fmul(builder.sitofp(total, _FLOATS), builder.fmul(unit, units))
-        value = builder.fsub(builder.fadd(size, sizes), builder.fadd(dot, dot))
+        factor = builder.fmul(builder.fmul(unit, _FLOATS([-2.0] * LANES)), units)
+        terms = builder.sitofp(total, _FLOATS), factor, builder.fadd(size, sizes)
+        value = _call(builder, f"fmuladd.v{LANES}f32", _FLOATS, *terms)
         _store(builder, value, out, builder.add(builder.mul(stride, _I64(row)), _I64(lane)))
 
 
@@ -141,43 +142,53 @@ def passing(builder: Any, values: Any, gates: Any, start: Any, gate: Any) -> Any
     return builder.bitcast(builder.fcmp_ordered("<=", some, limits), _I64)
 
 
-@_instruction(types.none)
-def insert(builder: Any, keys: Any, start: Any, length: Any, key: Any) -> None:
-    """Put a key in its place among `length` sorted ones, with no branch. The last drops out."""
-    _insert(builder, keys, start, length, key, None)
+def _insertion(once: bool) -> Any:
+    kind, bits = ir.VectorType(_I64, _KEYS), ir.IntType(_KEYS)
+
+    @_instruction(types.none)
+    def insert(builder: Any, keys: Any, length: Any, key: Any) -> None:
+        """Put a key in its place among `length` sorted ones, with no branch. The last drops out.
+
+        With `once`, if the key's row is there already, the greater of its two keys drops out.
+        """
+        new = _splat(builder, key, _KEYS)
+        earlier = cgutils.alloca_once_value(builder, kind(None))
+        movable = cgutils.alloca_once_value(builder, bits(-1))
+        with cgutils.for_range_slice(builder, _I64(0), length, _I64(_KEYS)) as (start, _):
+            held = _load(builder, keys, start, kind)
+            below = _shuffle(builder, builder.load(earlier), held, range(_KEYS - 1, 2 * _KEYS - 1))
+            moved = builder.select(builder.icmp_signed(">", below, new), below, new)
+            changes = builder.icmp_signed(">", held, new)
+            if once:
+                rows = builder.and_(builder.xor(held, new), kind([ROW_MASK] * _KEYS))
+                same = builder.bitcast(builder.icmp_signed("==", rows, kind(None)), bits)
+                up_to = builder.and_(
+                    builder.xor(same, builder.sub(same, bits(1))), builder.load(movable)
+                )
+                changes = builder.and_(changes, builder.bitcast(up_to, changes.type))
+                passed = builder.icmp_unsigned("!=", same, bits(0))
+                builder.store(builder.select(passed, bits(0), up_to), movable)
+            _store(builder, builder.select(changes, moved, held), keys, start)
+            builder.store(held, earlier)
+
+    return insert
+
+
+insert, insert_once = _insertion(once=False), _insertion(once=True)
 
 
 @_instruction(types.none)
-def insert_once(builder: Any, keys: Any, start: Any, length: Any, key: Any) -> None:
-    """As `insert`, but if the key's row is there already, the greater of its keys drops out."""
-    kind = ir.VectorType(_I64, _KEYS)
-    wanted, greatest = _splat(builder, key, _KEYS), kind([2**63 - 1] * _KEYS)
-    found = cgutils.alloca_once_value(builder, greatest)
-    with cgutils.for_range_slice(builder, _I64(0), length, _I64(_KEYS)) as (offset, _):
-        held = _load(builder, keys, builder.add(start, offset), kind)
-        rows = builder.and_(builder.xor(held, wanted), kind([ROW_MASK] * _KEYS))
-        same = builder.icmp_signed("==", rows, kind(None))
-        builder.store(builder.select(same, held, builder.load(found)), found)
-    last = _call(builder, f"vector.reduce.smin.v{_KEYS}i64", _I64, builder.load(found))
-    _insert(builder, keys, start, length, key, last)
-
-
-def _insert(builder: Any, keys: Any, start: Any, length: Any, key: Any, last: Any) -> None:
-    """Keys from the new one's place up to `last`, or all of them, move up by one."""
-    kind = ir.VectorType(_I64, _KEYS)
-    new = _splat(builder, key, _KEYS)
-    earlier = cgutils.alloca_once_value(builder, kind(None))
-    with cgutils.for_range_slice(builder, _I64(0), length, _I64(_KEYS)) as (offset, _):
-        at = builder.add(start, offset)
-        held = _load(builder, keys, at, kind)
-        below = _shuffle(builder, builder.load(earlier), held, range(_KEYS - 1, 2 * _KEYS - 1))
-        moved = builder.select(builder.icmp_signed(">", below, new), below, new)
-        changes = builder.icmp_signed(">", held, new)
-        if last is not None:
-            within = builder.icmp_signed("<=", held, _splat(builder, last, _KEYS))
-            changes = builder.and_(changes, within)
-        _store(builder, builder.select(changes, moved, held), keys, at)
-        builder.store(held, earlier)
+def rank(builder: Any, keys: Any, length: Any, ranks: Any) -> None:
+    """How many of these keys are less than each. Both arrays have room for whole vectors."""
+    kind = ir.VectorType(_I64, FEW_LANES)
+    with cgutils.for_range_slice(builder, _I64(0), length, _I64(FEW_LANES)) as (start, _):
+        some, counts = _load(builder, keys, start, kind), cgutils.alloca_once(builder, kind)
+        builder.store(kind(None), counts)
+        with cgutils.for_range(builder, length) as loop:
+            one = _splat(builder, _load(builder, keys, loop.index, _I64), FEW_LANES)
+            less = builder.zext(builder.icmp_signed("<", one, some), kind)
+            builder.store(builder.add(builder.load(counts), less), counts)
+        _store(builder, builder.load(counts), ranks, start)
 
 
 @_instruction(types.none)
