@@ -5,7 +5,6 @@ import shutil
 import time
 from functools import partial
 
-import numpy as np
 from scipy.spatial import KDTree
 from sklearn.neighbors import NearestNeighbors
 
@@ -26,7 +25,12 @@ TAGS = (
 
 
 def texts_of(name):
-    return (shared_folder() / "texts" / f"{name}.txt").read_text("utf-8").removesuffix("\n").split("\n")
+    return (
+        (shared_folder() / "texts" / f"{name}.txt")
+        .read_text("utf-8")
+        .removesuffix("\n")
+        .split("\n")
+    )
 
 
 def maps():
@@ -41,7 +45,9 @@ def maps():
             near = KDTree(xy).query(xy, 11)[1][:, 1:]
             purity = (labels[near] == labels[:, None]).mean()
             recall = (near[:, :, None] == true[:, None]).any(axis=2).mean()
-            print(f"{name}, {model.n_clusters_} clusters: {purity:.1%}, {recall:.1%}, {seconds:.2f} s")
+            print(
+                f"{name}, {model.n_clusters_} clusters: {purity:.1%}, {recall:.1%}, {seconds:.2f} s"
+            )
 
 
 def names():

@@ -1,7 +1,7 @@
 """Every row placed on a plane from the neighbour graph, so that clusters become islands.
 
-The graph of the clusters is laid out first, and each row starts from its cluster's place. From
-there only the rows' own edges move it. A large graph is contracted to landmarks beforehand.
+The graph of the clusters is laid out first, and each row starts from its cluster's place.
+A large graph is contracted to landmarks beforehand.
 """
 
 from typing import Any
@@ -43,15 +43,14 @@ def graph_layout(neighbors: NDArray[Any], labels: Ints, originals: Ints) -> Floa
 
 def _direct(neighbors: Ints, labels: Ints, rng: np.random.Generator) -> Positions:
     names, cluster = np.unique(labels, return_inverse=True)
-    places = tsne(
-        _contracted(neighbors, cluster, rng), _noise(len(names), rng), np.geomspace(20, 2, 60)
-    )
+    alone, start = np.arange(len(names)), _noise(len(names), rng)
+    places = tsne(_contracted(neighbors, cluster, rng), alone, start, np.geomspace(20, 2, 60))
     places -= places.mean()
     places *= 0.1 * len(labels) ** 0.5 / (places.std() or 1)
     # Large clusters need more attraction to part, and one of m rows shrinks to a point near m - 1.
-    last = np.clip(0.5 * (len(labels) / len(names) - 1), 0.5, _MAX_LAST_ATTRACTION)
+    last = np.clip(0.4 * (len(labels) / len(names) - 1), 0.5, _MAX_LAST_ATTRACTION)
     attractions = np.geomspace(min(10 * last, _MAX_FIRST_ATTRACTION), last, _STEPS)
-    z = tsne(neighbors, places[cluster] + _noise(len(labels), rng), attractions)
+    z = tsne(neighbors, cluster, places[cluster] + _noise(len(labels), rng), attractions)
     return z + 0.01 * _noise(len(z), rng)  # so that zooming parts the rows of such a point
 
 
@@ -88,7 +87,11 @@ def _landmark_of(neighbors: Ints, labels: Ints, rng: np.random.Generator) -> Int
 def _contracted(neighbors: Ints, group: Ints, rng: np.random.Generator) -> Ints:
     """For each group of rows, the groups that it shares most edges with; short lists name it."""
     count = int(group.max()) + 1
-    rows = rng.choice(len(group), min(len(group), _CONTRACTED_ROWS), replace=False)
+    rows = np.empty(count, np.int64)
+    rows[group] = np.arange(len(group))  # one of each, so that no group is left without edges
+    rows = np.union1d(
+        rows, rng.choice(len(group), min(len(group), _CONTRACTED_ROWS), replace=False)
+    )
     source, target = group[rows].repeat(neighbors.shape[1]), group[neighbors[rows].ravel()]
     leaves = source != target
     pairs = source[leaves], target[leaves]

@@ -38,7 +38,7 @@ def map_layout(
     anchors = np.sort(sample[:landmarks])
     between = distances(anchors, anchors)
     if not np.isfinite(between).all():
-        raise InputError("The MDS map needs all distances, and a neighbour graph has only some.")
+        raise InputError("The MDS map needs all distances, and some are not finite.")
     xy = _scale(between)
 
     def place(rows: Ints) -> Floats:

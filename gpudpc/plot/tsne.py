@@ -18,25 +18,34 @@ Positions = NDArray[np.complex64]
 _MOMENTUM = 0.8
 _RATE = 1.5  # above 1 + momentum, two linked points would oscillate
 _MAX_MOVE = 5.0
+_COHESION = 0.2  # the pull of a point's group, beside that of all its edges
 _CELL = 0.6  # the grid's spacing, where the kernel's width is 1
 _MAX_CELLS = 256
 
 
-def tsne(neighbors: Ints, start: Positions, attractions: Floats) -> Positions:
-    """Take one step for each strength of attraction. A point's r-th neighbour has weight 1 / r."""
+def tsne(neighbors: Ints, groups: Ints, start: Positions, attractions: Floats) -> Positions:
+    """Take one step for each strength of attraction.
+
+    A point's r-th neighbour has weight 1 / r, and a weak edge leads to the mean of its group.
+    """
     count, k = neighbors.shape
     weights = np.tile(1 / np.arange(1, k + 1, dtype=np.float32), count)
     edges = sparse.csr_array((weights, neighbors.ravel(), k * np.arange(count + 1)), (count, count))
     edges = edges + edges.T
     columns, lengths = edges.indices.astype(np.intp), np.diff(edges.indptr)
     degree = edges.sum(axis=1)
+    means = sparse.csr_array(
+        (1 / np.bincount(groups)[groups], (groups, np.arange(count))), dtype="f4"
+    )
     z, velocity = start.copy(), np.zeros_like(start)
     for attraction in attractions.tolist():
         pull = z.take(columns)
         pull -= z.repeat(lengths)
         pull *= edges.data / (1 + pull.real**2 + pull.imag**2)
         force = np.add.reduceat(pull, edges.indptr[:-1])
-        force += repulsion(z) * (degree.mean() / attraction)
+        inward = (means @ z)[groups] - z
+        inward *= _COHESION / (1 + np.abs(inward) ** 2)
+        force += (inward + repulsion(z) / attraction) * degree.mean()
         velocity = _MOMENTUM * velocity + force * (_RATE / degree)
         velocity *= _MAX_MOVE / np.maximum(np.abs(velocity), _MAX_MOVE)
         z += velocity

@@ -150,6 +150,7 @@ def test_what_the_estimator_refuses_is_one_message(gpudpc, content, options, cau
     assert not Path("out").exists()
 
 
+@pytest.mark.slow
 def test_local_workers_give_the_same_labels(gpudpc, table, columns):
     pytest.importorskip("distributed")
     gpudpc("cluster points.csv -o out -k 3 --workers 1 --no-report")

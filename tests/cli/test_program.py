@@ -42,6 +42,7 @@ def test_info_lists_every_backend(gpudpc):
     assert lines[0][1] == "usable"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_ctrl_c_is_quiet_and_leaves_nothing(tmp_path):
     np.save(tmp_path / "x.npy", np.random.default_rng(0).random((200_000, 32), dtype=np.float32))
@@ -62,6 +63,7 @@ def test_ctrl_c_is_quiet_and_leaves_nothing(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_does_not_lose_the_results(tmp_path, table):
     line = [*PROGRAM, "cluster", "points.csv", "-o", "out", "--no-report"]
     with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE) as process:

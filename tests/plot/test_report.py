@@ -5,6 +5,8 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import sparse
+from sklearn.neighbors import radius_neighbors_graph
 
 from gpudpc import DensityPeaks
 from gpudpc.errors import InputError
@@ -76,6 +78,34 @@ def test_a_sample_has_true_neighbours_and_counts_all_rows(model, report, monkeyp
     (level,) = (level for level in page["levels"] if level["saved"])
     assert level["sizes"] == np.bincount(model.labels_).tolist()
     assert held[level["peaks"]].tolist() == model.centers_.tolist()
+
+
+@pytest.mark.parametrize("method", ["classic", "graph"])
+@pytest.mark.parametrize(
+    ("metric", "made_of"),
+    [
+        ("euclidean", lambda X: X * 1e-30),
+        ("euclidean", lambda X: X * 1e30),
+        ("euclidean", lambda X: X[:, :1]),
+        ("euclidean", sparse.csr_array),
+        ("cosine", lambda X: sparse.csr_array(np.c_[X, X**2])),
+        ("hamming", lambda X: X.astype(np.int8).view(np.uint8)),
+    ],
+)
+def test_every_kind_of_input_gets_a_map(points, report, method, metric, made_of):
+    page = report(DensityPeaks(method=method, metric=metric).fit(made_of(points[::4])))
+    assert len(page["rows"]["x"]) == 150
+    assert max(page["rows"]["extent"]) == pytest.approx(1e6)
+
+
+def test_a_sparse_graph_with_short_lists_gives_its_own_neighbours_first(points, report):
+    edges = radius_neighbors_graph(points, 1.5, mode="distance")
+    linked = np.flatnonzero(edges.getnnz(axis=1))
+    edges = edges[linked][:, linked]
+    page = report(DensityPeaks(metric="precomputed").fit(edges))
+    for row, neighbors in enumerate(page["rows"]["neighbors"]):
+        stored = edges[row].indices[np.argsort(edges[row].data)]
+        assert neighbors[: len(stored)] == stored[:10].tolist()
 
 
 def test_a_column_of_the_wrong_length_is_refused(classic, tmp_path):

@@ -5,16 +5,6 @@ let clusterList;
 const nameOf = (cluster, of = level) => of.names[cluster] || `Cluster ${of.labels[cluster]}`;
 const levelChoice = (of) => ({ box: "", level: of.saved ? "" : of.labels.length });
 
-/** How many rows the search finds in each cluster, or null without a search. */
-function matchCounts() {
-  if (!matches) return null;
-  if (level.counted !== matches) {
-    [level.counted, level.matchCounts] = [matches, level.sizes.map(() => 0)];
-    for (const row of matches) level.matchCounts[level.cluster[row]]++;
-  }
-  return level.matchCounts;
-}
-
 /** Chooses a cluster from outside the map, which then shows the whole of it. */
 function goToCluster(cluster, of = level) {
   map.setView(null);
@@ -26,13 +16,18 @@ function showLevels() {
     const title = of.saved ? "The clustering in the saved files" : "";
     const onclick = () => of === level || goToLevel(of);
     const count = number(of.labels.length);
-    return make("button", { title, onclick, ariaCurrent: of === level }, of.isPreview ? `Box: ${count}` : count);
+    return make(
+      "button",
+      { title, onclick, ariaCurrent: of === level },
+      of.isPreview ? `Box: ${count}` : count,
+    );
   };
   const all = level.isPreview ? [...data.levels, level] : data.levels;
   const focused = byId("levels").contains(document.activeElement);
   fill(byId("levels"), make("small", {}, "Clusters"), all.map(button)).hidden = all.length < 2;
   if (focused) byId("levels").children[1 + all.indexOf(level)].focus();
-  byId("title").textContent = `${counted(level.labels.length, "cluster")} in ${counted(data.total, "row")}`;
+  byId("title").textContent =
+    `${counted(level.labels.length, "cluster")} in ${counted(data.total, "row")}`;
 }
 
 /** The chosen row stays chosen, and with it its cluster. */
@@ -49,15 +44,17 @@ function clusterButton(cluster) {
     swatch(colorOf(cluster)),
     level.names[cluster] && make("small", {}, `${level.labels[cluster]}`),
     isolated(nameOf(cluster)),
-    make("small", {}, matches ? `${number(matchCounts()[cluster])} of ${size}` : size),
+    make("small", {}, matches ? `${number(found.rows[cluster].length)} of ${size}` : size),
   );
 }
 
 function showClusters() {
-  const counts = matchCounts();
-  const found = counts && bySize().filter((cluster) => counts[cluster]).sort((p, q) => counts[q] - counts[p]);
-  clusterList.show(found ?? bySize());
-  fill(byId("all"), make("span", {}, "All clusters"), make("small", {}, number(matches?.size ?? data.total)));
+  clusterList.show(found.clusters);
+  fill(
+    byId("all"),
+    make("span", {}, "All clusters"),
+    make("small", {}, number(matches?.size ?? data.total)),
+  );
 }
 
 function showCluster() {
@@ -72,12 +69,22 @@ function showCluster() {
   const children = upTo(finer?.sizes.length ?? 0).filter((each) => finer.parents[each] === cluster);
   children.sort((p, q) => finer.sizes[q] - finer.sizes[p]);
   const links = (id, text, clusters, of) =>
-    clusters.length > 0 && make("p", { id }, make("small", {}, text), clusters.map((each) => clusterLink(each, of)));
+    clusters.length > 0 &&
+    make(
+      "p",
+      { id },
+      make("small", {}, text),
+      clusters.map((each) => clusterLink(each, of)),
+    );
   const focused = card.contains(document.activeElement);
   fill(
     card,
     make("h2", { tabIndex: -1 }, swatch(colorOf(cluster)), isolated(nameOf(cluster))),
-    make("p", { className: "note" }, `Cluster ${level.labels[cluster]}, ${counted(size, "row")}${parts}`),
+    make(
+      "p",
+      { className: "note" },
+      `Cluster ${level.labels[cluster]}, ${counted(size, "row")}${parts}`,
+    ),
     make("p", { className: "text", dir: "auto" }, level.keywords?.[cluster].join(", ")),
     links("parent", "Part of ", coarser ? [level.parents[cluster]] : [], coarser),
     links("children", "One level finer ", children, finer),
@@ -88,5 +95,11 @@ function showCluster() {
 function clusterLink(cluster, of = level) {
   const size = make("small", {}, ` ${number(of.sizes[cluster])}`);
   const onclick = () => goToCluster(cluster, of);
-  return make("button", { onclick }, swatch(colorOf(cluster, of)), isolated(nameOf(cluster, of)), size);
+  return make(
+    "button",
+    { onclick },
+    swatch(colorOf(cluster, of)),
+    isolated(nameOf(cluster, of)),
+    size,
+  );
 }

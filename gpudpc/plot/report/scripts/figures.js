@@ -46,7 +46,8 @@ function onBox(start, end, finished) {
   const [rho, delta] = [0, 1].map((axis) => Math.min(start[axis], end[axis]));
   draggedBox = finished ? null : [rho, delta];
   figures.decision.repaint();
-  if (finished) chooseBox(threshold(rho, data.rows.rho), threshold(Math.max(delta, 0), data.rows.delta));
+  if (finished)
+    chooseBox(threshold(rho, data.rows.rho), threshold(Math.max(delta, 0), data.rows.delta));
 }
 
 const chooseBox = (...box) => choose({ box, level: "", cluster: "" });
@@ -55,7 +56,8 @@ const chooseBox = (...box) => choose({ box, level: "", cluster: "" });
 function threshold(edge, values) {
   for (let digits = 3; digits < 17; digits++) {
     const rounded = Number(edge.toPrecision(digits));
-    const same = (value) => [rounded, Math.fround(rounded)].every((t) => value > t === value > edge);
+    const same = (value) =>
+      [rounded, Math.fround(rounded)].every((t) => value > t === value > edge);
     if (values.every(same)) return rounded;
   }
   return edge;
@@ -80,7 +82,10 @@ function showBox() {
   if (!level.isPreview) return fill(note, box ? "No row lies in the box." : "No box is drawn yet.");
   const [rho, delta] = box;
   const more = data.rows.undrawn.some((row) => row[0] > rho && row[1] > delta);
-  fill(note, `${more ? "At least " : ""}${counted(level.peaks.length, "centre")} in the box. To keep this clustering:`);
+  fill(
+    note,
+    `${more ? "At least " : ""}${counted(level.peaks.length, "centre")} in the box. To keep this clustering:`,
+  );
   const options = [...(rho < 0 ? [] : ["--rho-min", rho]), "--delta-min", delta];
   fill(byId("box-command"), command(options, `recut-${rho < 0 ? "" : `rho${rho}-`}delta${delta}`));
 }
@@ -90,15 +95,25 @@ function showCommands() {
   const where = location.protocol === "file:" ? "" : " Run it in this page's folder.";
   byId("commands-note").textContent = counts.length
     ? `The saved files hold ${counted(savedLevel().labels.length, "cluster")}. Each command writes those of ` +
-      `another level without fitting again, from ${data.modelPath}, which must lie by this page.${where}`
+      `another level without fitting again, from ${data.modelPath}, which this page expects beside it.${where}`
     : "No other count stands out in this data.";
-  fill(byId("commands"), counts.map((count) => command(["-k", count], `recut-k${count}`)));
+  fill(
+    byId("commands"),
+    counts.map((count) => command(["-k", count], `recut-k${count}`)),
+  );
 }
 
 /** A `gpudpc recut` line. Its paths follow the page, and the fingerprint refuses any other model. */
 function command(options, folder) {
   const model = pathFromPage(data.modelPath);
-  const words = [model, "--fingerprint", data.fingerprint, ...options, "-o", model.replace(/[^/]*$/, folder)];
+  const words = [
+    model,
+    "--fingerprint",
+    data.fingerprint,
+    ...options,
+    "-o",
+    model.replace(/[^/]*$/, folder),
+  ];
   const code = make("code", {}, `gpudpc recut ${words.map(quoted).join(" ")}`);
   const button = make("button", { ariaLabel: "Copy the command" }, "Copy");
   button.onclick = () => {
@@ -112,7 +127,10 @@ function command(options, folder) {
 
 function pathFromPage(relative) {
   if (location.protocol !== "file:") return relative;
-  const { host, pathname } = new URL(relative.split("/").map(encodeURIComponent).join("/"), location);
+  const { host, pathname } = new URL(
+    relative.split("/").map(encodeURIComponent).join("/"),
+    location,
+  );
   const path = decodeURIComponent(pathname.replace(/%(?![\da-f]{2})/gi, "%25"));
   return host ? `//${host}${path}` : path.replace(/^\/(?=[a-z]:)/i, "");
 }

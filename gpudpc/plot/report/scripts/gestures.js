@@ -26,13 +26,15 @@ function addGestures(plot, { onBox, takesWheel = () => false } = {}) {
     if (!from || !(dragged ||= !start || apart(start, to) > DRAG_PIXELS)) return;
     const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
     pointers.set(event.pointerId, to);
-    if (other) plot.move(apart(to, other) / apart(from, other), between(from, other), between(to, other));
+    if (other)
+      plot.move(apart(to, other) / apart(from, other), between(from, other), between(to, other));
     else if (onBox && start) onBox(plot.valueAt(start), plot.valueAt(to), false);
     else plot.move(1, from, to);
   };
   canvas.onpointerup = (event) => {
     const wasDown = pointers.delete(event.pointerId);
-    if (wasDown && onBox && dragged && start) onBox(plot.valueAt(start), plot.valueAt(pixelOf(event)), true);
+    if (wasDown && onBox && dragged && start)
+      onBox(plot.valueAt(start), plot.valueAt(pixelOf(event)), true);
   };
   canvas.onpointercancel = (event) => pointers.delete(event.pointerId);
   canvas.onpointerleave = () => showTooltip(null);
@@ -51,7 +53,8 @@ function addGestures(plot, { onBox, takesWheel = () => false } = {}) {
     // Where there is nothing to zoom out of, the wheel scrolls the page.
     if (!event.ctrlKey && !(takesWheel() && (plot.view || event.deltaY < 0))) return;
     event.preventDefault();
-    const step = Math.sign(event.deltaY) * Math.min(Math.abs(event.deltaY) * (event.ctrlKey ? 4 : 1), 150);
+    const step =
+      Math.sign(event.deltaY) * Math.min(Math.abs(event.deltaY) * (event.ctrlKey ? 4 : 1), 150);
     plot.move(Math.exp(-step / 300), pixelOf(event));
   });
 
@@ -61,12 +64,19 @@ function addGestures(plot, { onBox, takesWheel = () => false } = {}) {
     const zoom = zooms[event.key === "=" ? "+" : event.key];
     if (event.ctrlKey || event.metaKey || event.altKey || !(arrow || zoom)) return;
     event.preventDefault();
-    if (arrow) plot.move(1, [0, 0], arrow.map((step) => 60 * step));
+    if (arrow)
+      plot.move(
+        1,
+        [0, 0],
+        arrow.map((step) => 60 * step),
+      );
     else zoom();
   };
   const button = (text, ariaLabel, onclick) => make("button", { ariaLabel, onclick }, text);
   const buttons = [button("+", "Zoom in", zooms["+"]), button("−", "Zoom out", zooms["-"])];
-  plot.element.append(make("div", { className: "zoom" }, buttons, button("Reset", "Reset zoom", zooms[0])));
+  plot.element.append(
+    make("div", { className: "zoom" }, buttons, button("Reset", "Reset zoom", zooms[0])),
+  );
 }
 
 const apart = (p, q) => Math.hypot(p[0] - q[0], p[1] - q[1]) || 1;

@@ -11,7 +11,14 @@ class List {
     };
     element.onkeydown = (event) => {
       const at = [...element.children].indexOf(event.target);
-      const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, Home: -Infinity, End: Infinity };
+      const steps = {
+        ArrowDown: 1,
+        ArrowUp: -1,
+        PageDown: 10,
+        PageUp: -10,
+        Home: -Infinity,
+        End: Infinity,
+      };
       if (!(event.key in steps)) return;
       event.preventDefault();
       const last = Math.min(this.items.length, element.children.length + 2000) - 1;

@@ -5,9 +5,9 @@ function render(changed) {
   if (byId("search").value !== choice.search) byId("search").value = choice.search;
   const scene = mapScene();
   for (const plot of [map, figures.preview]) plot?.show(scene);
-  if (any("level")) showLevels(), showFigures();
+  if (any("level")) (showLevels(), showFigures());
   if (any("level", "search")) showClusters();
-  if (any("level", "search", "cluster")) showCluster(), showRows();
+  if (any("level", "search", "cluster")) (showCluster(), showRows());
   if (any("level", "search", "row")) showRow();
   showTooltip(null);
 }
@@ -15,7 +15,9 @@ function render(changed) {
 /** What is in the file, for the person who is about to send it on. */
 function contents() {
   const names = texts.columns.map(([name]) => `\u2068“${name}”\u2069`);
-  const columns = names.length ? `ids and the column${names.length > 1 ? "s" : ""} ${names.join(", ")}` : "ids";
+  const columns = names.length
+    ? `ids and the column${names.length > 1 ? "s" : ""} ${names.join(", ")}`
+    : "ids";
   const others = data.ids.length - drawn.length;
   const rows =
     drawn.length === data.total
@@ -25,7 +27,9 @@ function contents() {
     `This page holds the ${columns} of ${rows}, and no other column.`,
     drawn.length < data.total && "Cluster sizes count all rows.",
     texts.cut && `Texts are cut after ${number(texts.cut)} characters.`,
-  ].filter(Boolean).join(" ");
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function onKey(event) {
@@ -47,16 +51,23 @@ async function start() {
   byId("holds").textContent = contents();
   byId("map-note").textContent = MAP_NOTES[data.map.kind]();
   const settings = Object.entries(data.settings);
-  fill(byId("settings"), settings.flatMap(([name, value]) => [make("dt", {}, name), make("dd", {}, value)]));
+  fill(
+    byId("settings"),
+    settings.flatMap(([name, value]) => [make("dt", {}, name), make("dd", {}, value)]),
+  );
 
-  map = mapPlot("map", "Map of the rows; the lists beside it hold the same rows", { takesWheel: () => scrollY < 40 });
+  map = mapPlot("map", "Map of the rows; the lists beside it hold the same rows", {
+    takesWheel: () => scrollY < 40,
+  });
   let settling;
   map.onView = () => {
     clearTimeout(settling);
     settling = setTimeout(showRows, 150);
   };
   clusterList = new List(byId("clusters"), clusterButton);
-  rowList = new List(byId("rows"), (row) => rowButton(row, () => choose({ row }), chosenCluster() === null));
+  rowList = new List(byId("rows"), (row) =>
+    rowButton(row, () => choose({ row }), chosenCluster() === null),
+  );
   addFigures();
   showCommands();
 

@@ -11,12 +11,16 @@ function dotsOf(rows, [x, y], style) {
   return { rows, x: rows.map((row) => x[row]), y: rows.map((row) => y[row]), color, ...style };
 }
 
-const peakStyle = () => ({ size: Math.min(Math.max(30 / Math.sqrt(level.peaks.length), 3), 7), outlined: true });
+const peakStyle = () => ({
+  size: Math.min(Math.max(30 / Math.sqrt(level.peaks.length), 3), 7),
+  outlined: true,
+});
 
 /** Whether a row is in the chosen cluster and found by the search. */
 function selection() {
   const cluster = chosenCluster();
-  return (row) => (cluster === null || level.cluster[row] === cluster) && (matches?.has(row) ?? true);
+  return (row) =>
+    (cluster === null || level.cluster[row] === cluster) && (matches?.has(row) ?? true);
 }
 
 function mapScene() {
@@ -34,37 +38,38 @@ function mapScene() {
     to_scale: data.map.toScale,
     isMap: true,
     dots: [
-      dots(drawn.filter((each) => !isSelected(each)), { size, color: "#e2e5e9", inert: true }),
-      dots(selected.filter((each) => level.halo?.[each]), { size: bold, opacity: 0.3 }),
-      dots(selected.filter((each) => !level.halo?.[each]), { size: bold, opacity: 0.85 }),
+      dots(
+        drawn.filter((each) => !isSelected(each)),
+        { size, color: "#e2e5e9", inert: true },
+      ),
+      dots(
+        selected.filter((each) => level.halo?.[each]),
+        { size: bold, opacity: 0.4 },
+      ),
+      dots(
+        selected.filter((each) => !level.halo?.[each]),
+        { size: bold, opacity: 0.85 },
+      ),
       dots(level.peaks.filter(isSelected), peakStyle()),
       dots(row === null ? [] : [row], { size: 9, color: "#ffffff", outlined: true }),
     ],
-    lines: [{ paths: near.map((other) => [row, other].map((end) => [x[end], y[end]])), color: INK, width: 0.5 }],
+    lines: [
+      {
+        paths: near.map((other) => [row, other].map((end) => [x[end], y[end]])),
+        color: INK,
+        width: 0.5,
+      },
+    ],
   };
 }
 
-/** The drawn rows of each cluster. */
-function members() {
-  if (!level.members) {
-    level.members = level.peaks.map(() => []);
-    for (const row of drawn) level.members[level.cluster[row]].push(row);
-  }
-  return level.members;
-}
-
-const bySize = () => (level.bySize ??= upTo(level.sizes.length).sort((p, q) => level.sizes[q] - level.sizes[p]));
-
-/** The row nearest the cluster's median, which unlike the median itself lies on its island. */
-function middleOf(cluster) {
+/** The row nearest the median of these, which unlike the median itself lies on their island. */
+function middleOf(rows) {
   const { x, y } = data.rows;
-  const rows = members()[cluster];
   const median = (values) => Float64Array.from(rows, (row) => values[row]).sort()[rows.length >> 1];
-  const nearest = (across, up) => {
-    const away = (row) => Math.hypot(x[row] - across, y[row] - up);
-    return rows.reduce((best, row) => (away(row) < away(best) ? row : best));
-  };
-  return ((level.middles ??= [])[cluster] ??= nearest(median(x), median(y)));
+  const [across, up] = [median(x), median(y)];
+  const away = (row) => Math.hypot(x[row] - across, y[row] - up);
+  return rows.reduce((best, row) => (away(row) < away(best) ? row : best));
 }
 
 /** Names the largest clusters in view that have room. Zooming in makes room for more. */
@@ -72,17 +77,25 @@ function placeNames(plot, pen, [across, up]) {
   const { clientWidth: width, clientHeight: height } = plot.element;
   const placed = [];
   pen.font = "600 12px system-ui, sans-serif";
-  const cluster = chosenCluster();
-  const shown = cluster === null ? bySize().filter((each) => matchCounts()?.[each] ?? true) : [cluster];
-  for (const each of shown) {
-    const row = middleOf(each);
+  const [cluster, chosen] = [chosenCluster(), chosenRow()];
+  const marker =
+    chosen === null
+      ? []
+      : [{ x: across(data.rows.x[chosen]), y: up(data.rows.y[chosen]), half: 0 }];
+  for (const each of found.clusters.filter((each) => cluster === null || each === cluster)) {
+    const row = (found.middles[each] ??= middleOf(found.rows[each]));
     const [x, y] = [across(data.rows.x[row]), up(data.rows.y[row]) - 14];
     if (x < 0 || x > width || y < -14 || y > height) continue;
-    const text = level.names[each].split(", ").slice(0, width < 500 ? 1 : 2).join(", ") || `${level.labels[each]}`;
+    const text =
+      level.names[each]
+        .split(", ")
+        .slice(0, width < 500 ? 1 : 2)
+        .join(", ") || `${level.labels[each]}`;
     const half = pen.measureText(text).width / 2 + 6;
     const name = { text, half, x: Math.min(Math.max(x, half), width - half), y: Math.max(y, 9) };
-    const overlaps = (other) => Math.abs(other.x - name.x) < other.half + half && Math.abs(other.y - name.y) < 24;
-    if (!placed.some(overlaps) && placed.push(name) === MAX_NAMES) break;
+    const overlaps = (other) =>
+      Math.abs(other.x - name.x) < other.half + half && Math.abs(other.y - name.y) < 24;
+    if (![...marker, ...placed].some(overlaps) && placed.push(name) === MAX_NAMES) break;
   }
   const elements = placed.map(({ text, x, y }) => {
     const element = isolated(text);
@@ -110,8 +123,8 @@ function viewport() {
 
 const MAP_NOTES = {
   neighbors: () =>
-    "Each dot is a row, drawn near its nearest neighbours, starting from its cluster's place. " +
-    "Trust what lies side by side; the sizes of islands and the gaps between them mean little.",
+    "Each dot is a row, drawn near its nearest neighbours and pulled gently towards its cluster in the saved files. " +
+    "Trust what lies side by side. The gaps between islands do not prove that clusters lie apart.",
   given: () => "Each dot is a row, at the coordinates that it came with.",
   mds: () =>
     `Each dot is a row, placed to keep all distances as well as a plane can (MDS). Their relative error, the ` +

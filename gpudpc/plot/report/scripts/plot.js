@@ -47,7 +47,9 @@ class Plot {
     if (!this.scene.to_scale) return limits;
     const pixels = this.area().map(([start, end]) => Math.abs(end - start) || 1);
     const unit = Math.max(...limits.map(([low, high], a) => (high - low) / pixels[a]));
-    return limits.map(([low, high], a) => [-1, 1].map((side) => (low + high + side * unit * pixels[a]) / 2));
+    return limits.map(([low, high], a) =>
+      [-1, 1].map((side) => (low + high + side * unit * pixels[a]) / 2),
+    );
   }
 
   wholeRange(axis, a) {
@@ -82,7 +84,9 @@ class Plot {
   /** Magnifies by `factor`, and takes what lies at the pixel `from` to `to`. */
   move(factor, from = this.area().map(([start, end]) => (start + end) / 2), to = from) {
     const [grasped, target] = [this.scaledAt(from), this.scaledAt(to)];
-    const view = this.limits().map((ends, a) => ends.map((end) => grasped[a] + (end - target[a]) / factor));
+    const view = this.limits().map((ends, a) =>
+      ends.map((end) => grasped[a] + (end - target[a]) / factor),
+    );
     const zoom = this.zoom(view);
     if (zoom < 1e5) this.setView(zoom > 1.001 ? view : null);
   }
@@ -140,11 +144,17 @@ class Plot {
   paintAxis(pen, axis, a, pixelOf) {
     const [[left, right], [bottom, top]] = this.area();
     const [low, high] = this.limits()[a].toSorted((p, q) => p - q);
-    Object.assign(pen, { font: "12px system-ui, sans-serif", fillStyle: MUTED, textBaseline: "middle" });
+    Object.assign(pen, {
+      font: "12px system-ui, sans-serif",
+      fillStyle: MUTED,
+      textBaseline: "middle",
+    });
     if (a) pen.fillRect(left - 1, top, 1, bottom - top);
     else pen.fillRect(left, bottom, right - left, 1);
     Object.assign(pen, { fillStyle: INK, textAlign: a ? "right" : "center" });
-    for (const [value, text] of axis.ticks ? Object.entries(axis.ticks) : ticks(low, high, axis.log)) {
+    for (const [value, text] of axis.ticks
+      ? Object.entries(axis.ticks)
+      : ticks(low, high, axis.log)) {
       const [at, scaled] = [pixelOf(Number(value)), this.scaled(a, Number(value))];
       if (scaled < low || scaled > high) continue;
       if (a) pen.fillText(text, left - 6, Math.max(at, 6), 46);
@@ -166,18 +176,27 @@ function ticks(low, high, log) {
   const exponents = log && high - low > 2;
   if (log && !exponents) [low, high] = [10 ** low, 10 ** high];
   const power = 10 ** Math.floor(Math.log10((high - low) / 6));
-  const round = [1, 2, 5, 10].map((factor) => factor * power).find((size) => (high - low) / size <= 6);
+  const round = [1, 2, 5, 10]
+    .map((factor) => factor * power)
+    .find((size) => (high - low) / size <= 6);
   const step = exponents ? Math.ceil(round) : round;
   return upTo(7)
     .map((i) => (Math.ceil(low / step) + i) * step)
     .map((value) => Number((exponents ? 10 ** value : value).toPrecision(10)))
-    .map((value) => [value, value && Math.abs(Math.log10(Math.abs(value))) > 4.5 ? value.toExponential() : `${value}`]);
+    .map((value) => [
+      value,
+      value && Math.abs(Math.log10(Math.abs(value))) > 4.5 ? value.toExponential() : `${value}`,
+    ]);
 }
 
 function paintDots(pen, dots, [across, up], growth) {
   const radius = (growth * dots.size * PIXELS_PER_POINT) / 2;
   const [width, height] = [pen.canvas.clientWidth, pen.canvas.clientHeight];
-  Object.assign(pen, { globalAlpha: dots.opacity ?? 1, strokeStyle: INK, lineWidth: dots.size / 5 });
+  Object.assign(pen, {
+    globalAlpha: dots.opacity ?? 1,
+    strokeStyle: INK,
+    lineWidth: dots.size / 5,
+  });
   let last;
   for (let i = 0; i < dots.rows.length; i++) {
     const [x, y] = [across(dots.x[i]), up(dots.y[i])];
@@ -200,7 +219,8 @@ function paintLines(pen, lines, [across, up]) {
   Object.assign(pen, { strokeStyle: lines.color, lineWidth: lines.width * PIXELS_PER_POINT });
   pen.setLineDash(lines.dashed ? [6, 4] : []);
   pen.beginPath();
-  for (const path of lines.paths) path.forEach(([x, y], i) => pen[i ? "lineTo" : "moveTo"](across(x), up(y)));
+  for (const path of lines.paths)
+    path.forEach(([x, y], i) => pen[i ? "lineTo" : "moveTo"](across(x), up(y)));
   pen.stroke();
   pen.setLineDash([]);
 }

@@ -7,7 +7,8 @@ function showRows() {
   const cluster = chosenCluster();
   const rows = spread(drawn.filter(selection()).filter(viewport()));
   const wanted = folded(choice.search.trim());
-  const leads = (row) => (matches ? folded(data.ids[row]) === wanted : row === level.peaks[cluster]);
+  const leads = (row) =>
+    matches ? folded(data.ids[row]) === wanted : row === level.peaks[cluster];
   rowList.show([...rows.filter(leads), ...rows.filter((row) => !leads(row))]);
   rowList.mark(chosenRow());
   const sampled = drawn.length < data.total ? "sampled row" : "row";
@@ -22,7 +23,8 @@ function spread(rows) {
   const { x, y } = data.rows;
   curve ??= drawn.map((row) => {
     let key = 0;
-    for (let bit = 19; bit >= 0; bit--) key = 4 * key + 2 * ((x[row] >> bit) & 1) + ((y[row] >> bit) & 1);
+    for (let bit = 19; bit >= 0; bit--)
+      key = 4 * key + 2 * ((x[row] >> bit) & 1) + ((y[row] >> bit) & 1);
     return key;
   });
   // Steps of the golden ratio along the curve always land in its longest unvisited stretch.
@@ -53,16 +55,29 @@ function marked(text, length = Infinity) {
 function rowSummary(row, withCluster, note) {
   const cluster = level.cluster[row];
   const named = withCluster && cluster >= 0;
-  const facts = [roleOf(row), note].filter((fact) => fact && fact !== "core").map((fact) => ` · ${fact}`);
+  const facts = [roleOf(row), note]
+    .filter((fact) => fact && fact !== "core")
+    .map((fact) => ` · ${fact}`);
   return [
     marked(textOf(row), SUMMARY_CHARACTERS),
-    make("small", {}, named && swatch(colorOf(cluster)), isolated(data.ids[row]), facts, named && [" · ", isolated(nameOf(cluster))]),
+    make(
+      "small",
+      {},
+      named && swatch(colorOf(cluster)),
+      isolated(data.ids[row]),
+      facts,
+      named && [" · ", isolated(nameOf(cluster))],
+    ),
   ];
 }
 
 function rowButton(row, onclick, withCluster, note) {
   const disabled = row >= drawn.length;
-  return make("button", { className: "item row", onclick, disabled }, rowSummary(row, withCluster, note));
+  return make(
+    "button",
+    { className: "item row", onclick, disabled },
+    rowSummary(row, withCluster, note),
+  );
 }
 
 /** Follows a neighbour, wherever it lies. */
@@ -78,14 +93,23 @@ function showRow() {
   rowList.mark(row);
   if (card.hidden) return focused && rowList.stop?.focus();
   const { rho, delta, neighbors, distances } = data.rows;
-  const facts = [roleOf(row), `rho ${short(rho[row])}`, `delta ${short(delta[row])}`].filter(Boolean);
+  const facts = [roleOf(row), `rho ${short(rho[row])}`, `delta ${short(delta[row])}`].filter(
+    Boolean,
+  );
   const neighbor = (other, rank) =>
-    rowButton(other, () => goToRow(other), true, distances && `distance ${short(distances[row][rank])}`);
+    rowButton(
+      other,
+      () => goToRow(other),
+      true,
+      distances && `distance ${short(distances[row][rank])}`,
+    );
   const close = make("button", { onclick: () => choose({ row: "" }) }, "Close");
   fill(
     card,
     make("div", { className: "bar" }, make("h2", {}, isolated(data.ids[row])), close),
-    texts.columns.map(([name, cells], i) => make("p", {}, i > 0 && make("small", {}, isolated(name)), marked(cells[row]))),
+    texts.columns.map(([name, cells], i) =>
+      make("p", {}, i > 0 && make("small", {}, isolated(name)), marked(cells[row])),
+    ),
     make("p", {}, clusterLink(level.cluster[row]), " ", make("small", {}, facts.join(" · "))),
     neighbors[row].length > 0 && make("h3", {}, "Nearest rows in the data"),
     neighbors[row].map(neighbor),
@@ -104,15 +128,28 @@ function csvCell(value) {
 
 function download() {
   const own = ["id", "label", "name", "halo"];
-  const header = texts.columns.map(([name]) => (own.includes(name.toLowerCase()) ? `input_${name}` : name));
-  const lines = rowList.items.toSorted((p, q) => p - q).map((row) => {
-    const cluster = level.cluster[row];
-    const cells = texts.columns.map(([, column]) => column[row]);
-    return [data.ids[row], level.labels[cluster], level.names[cluster], level.halo?.[row] ?? "", ...cells];
-  });
+  const header = texts.columns.map(([name]) =>
+    own.includes(name.toLowerCase()) ? `input_${name}` : name,
+  );
+  const lines = rowList.items
+    .toSorted((p, q) => p - q)
+    .map((row) => {
+      const cluster = level.cluster[row];
+      const cells = texts.columns.map(([, column]) => column[row]);
+      return [
+        data.ids[row],
+        level.labels[cluster],
+        level.names[cluster],
+        level.halo?.[row] ?? "",
+        ...cells,
+      ];
+    });
   const csv = [[...own, ...header], ...lines].map((cells) => `${cells.map(csvCell).join(",")}\n`);
   // Without the byte order mark, Excel misreads UTF-8.
   const href = URL.createObjectURL(new Blob(["\ufeff", csv.join("")], { type: "text/csv" }));
-  make("a", { href, download: chosenCluster() === null ? "rows.csv" : `cluster-${choice.cluster}.csv` }).click();
+  make("a", {
+    href,
+    download: chosenCluster() === null ? "rows.csv" : `cluster-${choice.cluster}.csv`,
+  }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

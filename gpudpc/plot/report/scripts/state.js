@@ -5,6 +5,7 @@ let texts; // {columns: [[name, cells], ...], cut}; the text column comes first
 let drawn; // the rows that have a dot
 let level; // the clustering on show: one of data.levels, or the preview of a box
 let matches = null; // the set of rows that the search finds
+let found; // those rows, or else all, by cluster; see byCluster
 
 // `level` is a count of clusters, `box` is "rho,delta", and `cluster` is a label.
 const choice = { level: "", box: "", cluster: "", row: "", search: "" };
@@ -24,7 +25,10 @@ function chosenBox() {
 
 /** Changes the choice. Unless `replace`, the browser's back button undoes it. */
 function choose(changes, { replace = false } = {}) {
-  const entries = Object.entries({ ...choice, ...changes }).map(([key, value]) => [key, `${value}`]);
+  const entries = Object.entries({ ...choice, ...changes }).map(([key, value]) => [
+    key,
+    `${value}`,
+  ]);
   const address = `#${new URLSearchParams(entries.filter(([, value]) => value !== ""))}`;
   try {
     history[replace ? "replaceState" : "pushState"](null, "", address);
@@ -48,10 +52,22 @@ function adopt(next) {
     level = (chosenBox() && preview(...chosenBox())) ?? named ?? savedLevel();
   }
   if (changed.has("search")) matches = search(searchWords());
+  if (changed.has("level") || changed.has("search")) found = byCluster(matches ?? drawn);
   render(changed);
 }
 
 const savedLevel = () => data.levels.find((each) => each.saved);
+
+/** The rows of each cluster, and the clusters that have any, those with most first. */
+function byCluster(all) {
+  const rows = level.peaks.map(() => []);
+  for (const row of all) rows[level.cluster[row]].push(row);
+  const size = (cluster) => (matches ? rows[cluster].length : level.sizes[cluster]);
+  const clusters = upTo(rows.length)
+    .filter(size)
+    .sort((p, q) => size(q) - size(p));
+  return { rows, clusters, middles: [] };
+}
 
 let searched; // each row's id and cells, folded
 function search(words) {
@@ -76,6 +92,6 @@ function preview(rhoMin, deltaMin) {
     for (const below of path) cluster[below] = cluster[row];
     sizes[cluster[row]] += weight[start];
   }
-  const names = peaks.map((row) => [...textOf(row).slice(0, 80)].slice(0, 32).join(""));
+  const names = peaks.map((row) => textOf(row).replace(/^(.{24}).+/su, "$1…"));
   return { isPreview: true, cluster, peaks, sizes, names, labels: upTo(peaks.length) };
 }
