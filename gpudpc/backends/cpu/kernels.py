@@ -106,7 +106,8 @@ class FusedKernels(Kernels):
         return [(lists[side, :count].copy(), positions[side, :count].copy()) for side in sides]
 
     def masked_minimum(self, tile: Tile, limits: Array) -> Side:
-        if tile.precision.form == "stored" or tile.own is not None:
+        plain = tile.precision.form == "stored" or tile.own is not None
+        if plain or 2 * limits.min() > len(tile.columns):
             return reductions.masked_minimum(self.values(tile), limits)
         # Limits mostly ascend, so strips of rows leave out nearly half of a cell against itself.
         parts = []
