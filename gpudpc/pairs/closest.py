@@ -43,12 +43,12 @@ def closest(space: Space, cells: Cells, bounds: Array, rank: Array, limits: Arra
         tasks = lists.tasks(space, wanted, active, xp.take(limits, active))
         reduction = _Closest(limits, xp.asarray(best, copy=True))
         best, found = space.fold(reduction, tasks, (best, found))
-        bounds = xp.where(wanted, math.inf, bounds)
         ceiling = _ceiling(xp, xp.take(best, active), bounds, None)
-        (unsettled,) = xp.nonzero(xp.min(bounds, axis=0) <= ceiling)
+        (unsettled,) = xp.nonzero(xp.any((bounds <= ceiling[None, :]) & ~wanted, axis=0))
         if not unsettled.shape[0]:
             break
-        active, bounds = xp.take(active, unsettled), xp.take(bounds, unsettled, axis=1)
+        active, tried = xp.take(active, unsettled), xp.take(wanted, unsettled, axis=1)
+        bounds = xp.where(tried, math.inf, xp.take(bounds, unsettled, axis=1))
     return best, found
 
 
