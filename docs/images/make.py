@@ -1,5 +1,10 @@
-"""Draws overview.png and picker.png from generated data: `python docs/images/make.py`."""
+"""Draws overview.png and picker.png from generated data: `python docs/images/make.py`.
 
+Given the report.html of the example in docs/topics.md, it takes report.png of that instead.
+"""
+
+import shutil
+import sys
 from pathlib import Path
 
 import matplotlib
@@ -30,6 +35,10 @@ def shapes() -> np.ndarray:
 
 def save(figure: Figure, name: str) -> None:
     figure.savefig(HERE / name, dpi=110)
+    shrink(name)
+
+
+def shrink(name: str) -> None:
     with Image.open(HERE / name) as image:
         small = image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
     small.save(HERE / name, optimize=True)
@@ -52,7 +61,25 @@ def picker() -> None:
     pyplot.close()
 
 
+def report(path: Path) -> None:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        page = browser.new_page(viewport={"width": 1400, "height": 800})
+        page.goto(path.absolute().as_uri())
+        page.click("#rows button")
+        page.mouse.move(0, 0)
+        page.locator("main").screenshot(path=HERE / "report.png")
+    shrink("report.png")
+
+
 if __name__ == "__main__":
     matplotlib.use("agg")
-    overview()
-    picker()
+    if len(sys.argv) > 1:
+        report(Path(sys.argv[1]))
+    else:
+        overview()
+        picker()

@@ -3,6 +3,7 @@
 A word counts once in a row, so that one long or repetitive text cannot name a cluster.
 """
 
+import re
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -21,15 +22,16 @@ _NAME_WORDS = 3
 _KEYWORDS = 10
 _MAX_ROWS = 50_000  # of more, a sample is read
 _MIN_CLUSTER_ROWS = 20  # in that sample
-_MAX_CHARACTERS = 10_000_000  # shared by the rows read, each from its start
+_MAX_CHARACTERS = 5_000_000  # shared by the rows read, each from its start
 
 # Python's \w lacks the combining marks, without which Arabic, Hebrew and Indic words fall apart.
-_MARKS = "\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0900-\u0963\u0966-\u0e4e"
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, read as overlapping pairs
-_LETTER = rf"[^\W\d_{_UNSPACED}]"
-_IN_WORD = rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])"
-_WORD = rf"(?<!{_IN_WORD})(?<!\w['\u2019]){_LETTER}(?:{_IN_WORD}{{1,29}}|\+\+|#)(?!{_IN_WORD})"
-_TOKEN = rf"(?=({_WORD}(?!(?<=n)['\u2019]t)|[{_UNSPACED}]{{2}}))"
+_IN_WORD = r"[\w\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0900-\u0963\u0966-\u0e4e]"
+_WORD = (
+    rf"(?<!{_IN_WORD})(?<!\w['\u2019])"  # not what follows an apostrophe
+    rf"[^\W\d_](?:{_IN_WORD}{{1,29}}|\+\+|#)"  # a letter and more, as in C++ too
+    rf"(?!{_IN_WORD}|(?<=n)['\u2019]t)"  # whole, and not the start of "doesn't"
+)
+_UNSPACED = re.compile(r"([\u3040-\u30ff\u3400-\u9fff])(?=([\u3040-\u30ff\u3400-\u9fff])?)")
 
 
 def name_clusters(model: "DensityPeaks", texts: Any) -> dict[str, list[Any]]:
@@ -56,8 +58,9 @@ class WordCounts:
         check_length("texts", texts, len(labels))
         self._rows = sample_rows(labels, _MAX_ROWS, _MIN_CLUSTER_ROWS)
         length = _MAX_CHARACTERS // len(self._rows)
-        starts = [text[:length] for text in cells(texts, self._rows)]
-        vectorizer = CountVectorizer(token_pattern=_TOKEN, stop_words="english", binary=True)
+        # Chinese and Japanese have no spaces, and are read as overlapping pairs of characters.
+        starts = [_UNSPACED.sub(r" \1\2 ", text[:length]) for text in cells(texts, self._rows)]
+        vectorizer = CountVectorizer(token_pattern=_WORD, stop_words="english", binary=True)
         # The vectoriser refuses texts without any word, so it gets a last row that has one.
         self._holds = sparse.csr_array(vectorizer.fit_transform([*starts, "word"]))[:-1]
         self._words = vectorizer.get_feature_names_out()
