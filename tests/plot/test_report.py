@@ -1,5 +1,6 @@
 """What the report's file holds. `browser/` covers what it does."""
 
+import copy
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ from sklearn.neighbors import radius_neighbors_graph
 
 from gpudpc import DensityPeaks
 from gpudpc.errors import InputError
+from gpudpc.files.results import cluster_table
 from gpudpc.plot.report import packing, rows, write_report
 from gpudpc.topics import name_clusters
 from tests.plot.reports import unpacked
@@ -106,6 +108,22 @@ def test_a_sparse_graph_with_short_lists_gives_its_own_neighbours_first(points, 
     for row, neighbors in enumerate(page["rows"]["neighbors"]):
         stored = edges[row].indices[np.argsort(edges[row].data)]
         assert neighbors[: len(stored)] == stored[:10].tolist()
+
+
+def test_cluster_ids_may_have_gaps(graph, report):
+    ids, model = np.array([1, 2, 5, 8, 130]), copy.copy(graph)
+    model.assignment_ = ids[graph.assignment_]
+    texts = [f"kind{label}" for label in model.assignment_]
+    (level,) = (
+        each
+        for each in report(model, text={"t": texts}, text_column="t")["levels"]
+        if each["saved"]
+    )
+    table = cluster_table(model, name_clusters(model, texts))
+    assert level["labels"] == table["label"].tolist() == ids.tolist()
+    assert level["names"] == table["name"] == [f"kind{label}" for label in ids]
+    assert level["sizes"] == table["size"].tolist() == np.bincount(graph.labels_).tolist()
+    assert level["cluster"] == graph.labels_.tolist()
 
 
 def test_a_column_of_the_wrong_length_is_refused(classic, tmp_path):

@@ -72,6 +72,8 @@ function middleOf(rows) {
   return rows.reduce((best, row) => (away(row) < away(best) ? row : best));
 }
 
+const overlap = (p, q) => Math.abs(p.x - q.x) < p.half + q.half && Math.abs(p.y - q.y) < 20;
+
 /** Names the largest clusters in view that have room. Zooming in makes room for more. */
 function placeNames(plot, pen, [across, up]) {
   const { clientWidth: width, clientHeight: height } = plot.element;
@@ -84,18 +86,24 @@ function placeNames(plot, pen, [across, up]) {
       : [{ x: across(data.rows.x[chosen]), y: up(data.rows.y[chosen]), half: 0 }];
   for (const each of found.clusters.filter((each) => cluster === null || each === cluster)) {
     const row = (found.middles[each] ??= middleOf(found.rows[each]));
-    const [x, y] = [across(data.rows.x[row]), up(data.rows.y[row]) - 14];
-    if (x < 0 || x > width || y < -14 || y > height) continue;
+    const [x, y] = [across(data.rows.x[row]), up(data.rows.y[row])];
+    if (x < 0 || x > width || y < 0 || y > height) continue;
     const text =
       level.names[each]
         .split(", ")
         .slice(0, width < 500 ? 1 : 2)
         .join(", ") || `${level.labels[each]}`;
     const half = pen.measureText(text).width / 2 + 6;
-    const name = { text, half, x: Math.min(Math.max(x, half), width - half), y: Math.max(y, 9) };
-    const overlaps = (other) =>
-      Math.abs(other.x - name.x) < other.half + half && Math.abs(other.y - name.y) < 24;
-    if (![...marker, ...placed].some(overlaps) && placed.push(name) === MAX_NAMES) break;
+    const spots = [-14, 14].map((shift) => ({
+      text,
+      half,
+      x: Math.min(Math.max(x, half), width - half),
+      y: Math.min(Math.max(y + shift, 9), height - 9),
+    }));
+    const name = spots.find(
+      (spot) => ![...marker, ...placed].some((other) => overlap(spot, other)),
+    );
+    if (name && placed.push(name) === MAX_NAMES) break;
   }
   const elements = placed.map(({ text, x, y }) => {
     const element = isolated(text);
