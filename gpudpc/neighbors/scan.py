@@ -122,7 +122,7 @@ class _Scan(TopK):
         ids = _stretch(everyone, spans)
         if ids.shape[0] > edges[-1]:  # some lists between these are left out
             places = xp.arange(int(edges[-1]), device=backend.device)
-            number = xp.searchsorted(backend.asarray(edges[1:]), places, side="right")
+            number = xp.searchsorted(backend.asarray(edges[1:]), places + 1)
             ids = take(everyone, places + take(backend.asarray(spans[:, 0] - edges[:-1]), number))
         return members_of(backend, rows, ids, edges, take(self.bounds, ids) if gaining else None)
 

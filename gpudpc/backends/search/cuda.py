@@ -1,6 +1,5 @@
 """The search's primitives on tensor cores: one launch for each side of any number of lists."""
 
-
 import numpy as np
 
 from gpudpc.backends.arrays import Array
