@@ -23,6 +23,7 @@ X = np.random.default_rng(0).normal(size=(37, 1100)).astype(np.float32)
         lambda xp, x: xp.nonzero(x.ravel() > 1)[0],
         lambda xp, x: xp.cumsum(x > 0, axis=1),
         lambda xp, x: xp.argsort(x, axis=1, kind="stable"),
+        lambda xp, x: xp.searchsorted(xp.sort(x[0]), 2 * x[1]),
         lambda xp, x: x[:9] @ x.T,
         lambda xp, x: x.reshape(37, 11, 100) @ x.reshape(37, 100, 11),
     ],

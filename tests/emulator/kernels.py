@@ -29,7 +29,10 @@ def _schedule(source):
         return 1
     if re.search(r"__sync|__shfl|__ballot", source):
         return 2
-    return 0 if "CUPY_FOR" in source and not re.search(r"(thread|block)Idx", source) else 1
+    # One thread may do a whole elementwise loop, unless the loop or a macro in it ends the thread.
+    macros = re.findall(r"#\s*define.*", source.replace("\\\n", ""))
+    body = "".join([*macros, source.partition("__global__")[2]])
+    return 0 if "CUPY_FOR" in body and not re.search(r"\breturn\b|(thread|block)Idx", body) else 1
 
 
 def _one_thread_per_result(source):
