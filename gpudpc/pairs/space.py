@@ -19,6 +19,9 @@ from gpudpc.pairs.fold import Fold, State, on_device
 from gpudpc.pairs.geometry import Geometry
 from gpudpc.pairs.monitor import Monitor
 from gpudpc.pairs.points import Points
+from gpudpc.pairs.rows import ArrayRows, SelectedRows
+
+_MAX_GATHERED_SHARE = 1 / 16
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -50,6 +53,15 @@ class Space:
         if index.shape[0] == len(self) and bool(xp.all(index[1:] > index[:-1])):
             return self
         return self.of(self.geometry.select(index))
+
+    def gathered(self) -> "Space":
+        """The same space, with selected rows copied side by side if there is room to spare."""
+        geometry: Any = self.geometry
+        rows = getattr(geometry, "rows", None)
+        scattered = isinstance(rows, SelectedRows) and isinstance(rows.source, ArrayRows)
+        if rows is None or not scattered or rows.nbytes > _MAX_GATHERED_SHARE * self.memory:
+            return self
+        return self.of(replace(geometry, rows=ArrayRows(rows.take(slice(0, len(rows))))))
 
     def of(self, geometry: Geometry) -> "Space":
         """Another geometry, computed in the same way."""

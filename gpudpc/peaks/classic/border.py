@@ -18,7 +18,7 @@ from gpudpc.pairs.space import Space
 from gpudpc.peaks.classic.decision import DecisionGraph
 
 # Each cluster's densest rows go first: the borders that they find rule out most of the others.
-_ROUND_SHARES = ((0, 1 / 64), (1 / 64, 1 / 8), (1 / 8, 1))
+_ROUND_SHARES = ((0, 1 / 512), (1 / 512, 1 / 16), (1 / 16, 1))
 
 
 class BorderDensities(NamedTuple):

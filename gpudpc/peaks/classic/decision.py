@@ -56,7 +56,7 @@ def decision_graph(
         rows = space.select(distinct)
         cells = partition(rows, cell_count(rows, len(rows)), rng)
         cell_order = distinct[to_host(cells.order)]
-        space = space.select(cell_order)
+        space = space.select(cell_order).gathered()
         gaps = cell_gaps(space, cells)
     uneven = None if np.all(weights == 1) else weights[to_host(cells.order)]
     sums = KernelSums(kernel, (), tuple(cells.edges.tolist()), uneven, space.geometry.tolerance)
