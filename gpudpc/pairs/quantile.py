@@ -58,10 +58,10 @@ def smallest_value(
     while True:
         search = _Search(space, population, exact, scale)
         value = search.run(target, *guess)
-        # The precision was chosen for values near `scale`.
-        if value >= scale / 2 or search.worst.at(value) <= search.width * value:
+        # The precision was chosen for values from `scale` up.
+        if value >= scale or search.worst.at(value) <= search.tolerance * value:
             return value
-        scale = value
+        scale = value / 2
 
 
 def bracket_from(
@@ -90,6 +90,8 @@ class _Search:
     def __init__(self, space: Space, population: Population, exact: bool, scale: float) -> None:
         self.space, self.population, self.exact, self.scale = space, population, exact, scale
         self.width = _width(space, exact)
+        # A root halves the error of a squared distance.
+        self.tolerance = self.width * (1.4 if space.geometry.squared else 1)
         self.room = max(4096, min(_MAX_KEPT, space.memory // _BYTES_PER_KEPT_PAIR))
         self.worst = Error()
 
@@ -110,7 +112,7 @@ class _Search:
             floor, ceiling = tally.least, tally.greatest
             narrow = ceiling - floor <= self.width * abs(floor)
             values, (place,) = self.sorted(tally, [left / tally.inside])
-            if whole or narrow or not self.exact or ceiling < self.scale / 4:
+            if whole or narrow or not self.exact or ceiling < self.scale / 2:
                 return self._exact_value(tally, values[place])
             low, high, share = _bracket(to_host(values), place / values.shape[0], self.width)
             low, high, expected = max(low, floor), min(high, ceiling), share * tally.number
@@ -120,7 +122,7 @@ class _Search:
 
     def tally(self, low: float, high: float, expected: float) -> Tally:
         stride = math.ceil(max(expected, 1) / self.room)
-        precision, weights = (self.scale, self.width / 2), self.population.weights
+        precision, weights = (self.scale, self.tolerance), self.population.weights
         tally = self.population.tally(Between(low, high, *precision, weights, stride, self.room))
         self.worst = Error(*map(max, self.worst, tally.error))
         return tally
@@ -152,12 +154,12 @@ def _width(space: Space, exact: bool) -> float:
 def _from_pilot(
     space: Space, population: Population, target: float, width: float, rng: np.random.Generator
 ) -> tuple[Bracket, float]:
-    """A bracket and a likely value, from a few random pairs."""
+    """A bracket, and a value that the answer is probably above, from a few random pairs."""
     share = target / population.weight
     count = min(_MAX_PILOT_PAIRS, population.pairs // _PAIRS_PER_PILOT_PAIR)
     pilot = np.sort(_pilot(space, count, rng, population.weights))
     scale = float(pilot[int(share * (len(pilot) - 1))]) if len(pilot) else math.inf
-    return _bracket(pilot, share, width), scale
+    return _bracket(pilot, share, width), scale / 2
 
 
 def _pilot(space: Space, count: int, rng: np.random.Generator, weights: Floats | None) -> Floats:

@@ -39,7 +39,7 @@ class Between(Reduction):
 
     low: float
     high: float
-    scale: float  # the size of value for which the precision is chosen
+    scale: float  # the least value that must be within the tolerance
     tolerance: float
     weights: Array | None = None
     stride: int = 1  # one in this many of the pairs inside is kept
@@ -51,9 +51,7 @@ class Between(Reduction):
         return totals[0, :], totals[1, :], 0, 0.0, 0.0, 1
 
     def accepts(self, error: Error) -> bool:
-        return (
-            error.relative <= self.tolerance / 2 and error.absolute <= self.tolerance * self.scale
-        )
+        return error.absolute <= (self.tolerance - error.relative) * self.scale
 
     def reduce(self, context: TileContext, tile: Tile, symmetric: bool) -> list[Side]:
         weights = context.weights(self.weights)
