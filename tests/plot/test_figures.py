@@ -120,7 +120,7 @@ def test_the_map_has_coloured_cores_and_a_black_halo(classic, points, layer):
 
 
 def test_precomputed_distances_give_the_same_map(points, classic, layer):
-    precomputed = DensityPeaks(5, metric="precomputed").fit(pdist(points))
+    precomputed = DensityPeaks(5, method="classic", metric="precomputed").fit(pdist(points))
     maps = [
         layer(plot.cluster_map(m, layout="mds"), "centres").get_offsets()
         for m in (classic, precomputed)
