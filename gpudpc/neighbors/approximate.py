@@ -35,7 +35,7 @@ class Sample(NamedTuple):
         assert isinstance(points, Points)
         rows = backend.asarray(rows)
         queries = space.of(replace(points, guests=ArrayRows(points.rows.gather(rows))))
-        few, everyone = (Inverted.whole(backend, n) for n in (size(rows), len(space)))
+        few, everyone = Inverted.all_pairs(backend, size(rows), len(space))
         buffers = search_kernels(backend.kernels).empty(size(rows), count + 1)
         keys = scan(queries, few, everyone, buffers, count + 1)[:, : count + 1]
         keys = xp.where(keys & ROW_MASK == xp.astype(rows, xp.int64)[:, None], EMPTY, keys)

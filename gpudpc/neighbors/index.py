@@ -62,8 +62,8 @@ class Index:
             buffers = prober.probe(buffers, queries, self.probing)
             buffers = prober.complete(buffers, queries, self.probing)
         else:
-            everyone = Inverted.whole(space.backend, queries.stop)
-            buffers = scan(space, everyone, self._lists, buffers, count)
+            ours, theirs = Inverted.all_pairs(space.backend, queries.stop, len(self))
+            buffers = scan(space, ours, theirs, buffers, count)
         return finish(space, buffers, count)
 
     @cached_property

@@ -61,7 +61,7 @@ def calibrate(space: Space, centroids: Floats, sample: Array, truth: Array) -> C
     theirs = rank_centroids(space, centroids, width, queries=xp.reshape(truth, (-1,)))[0]
     theirs = xp.reshape(theirs, (*truth.shape, width))
     while True:
-        width = min(total, 4 * width)
+        width = min(total, 2 * width)
         ours = rank_centroids(space, centroids, width, queries=sample)[0][:, None, :]
         forward = _needed(backend, ours, rows_of(theirs[:, :, :1]))
         across = forward[0] > 0

@@ -21,6 +21,9 @@ from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import Rows
 from gpudpc.pairs.space import Space, split
 
+_MIN_PART = 8192
+_ENOUGH_QUERIES = 2**16
+
 Task = tuple[Ints, Ints]  # for each list, where its queries start and stop; and its references
 
 
@@ -42,10 +45,14 @@ class Inverted(NamedTuple):
         return cls(xp.astype(order, xp.int32) if rows is None else take(rows, order), edges)
 
     @classmethod
-    def whole(cls, backend: Backend, size: int) -> "Inverted":
-        """One list of all rows."""
-        xp = backend.xp
-        return cls(xp.arange(size, dtype=xp.int32, device=backend.device), np.array([0, size]))
+    def all_pairs(cls, backend: Backend, queries: int, rows: int) -> tuple["Inverted", "Inverted"]:
+        """Queries and references that meet in every pair. Few queries get several lists of rows,
+        or they would leave most of a device idle.
+        """
+        xp, parts = backend.xp, 1 + min(rows // _MIN_PART, _ENOUGH_QUERIES // queries)
+        ours, theirs = (xp.arange(n, dtype=xp.int32, device=backend.device) for n in (queries * parts, rows))
+        numbers = np.arange(parts + 1)
+        return cls(ours % queries, numbers * queries), cls(theirs, numbers * rows // parts)
 
 
 def scan(
@@ -122,7 +129,7 @@ class _Scan(TopK):
         ids = _stretch(everyone, spans)
         if ids.shape[0] > edges[-1]:  # some lists between these are left out
             places = xp.arange(int(edges[-1]), device=backend.device)
-            number = xp.searchsorted(backend.asarray(edges[1:]), places + 1)
+            number = xp.searchsorted(backend.asarray(edges[1:]), places, side="right")
             ids = take(everyone, places + take(backend.asarray(spans[:, 0] - edges[:-1]), number))
         return members_of(backend, rows, ids, edges, take(self.bounds, ids) if gaining else None)
 

@@ -38,7 +38,7 @@ class SearchKernels:
         starts = xp.searchsorted(slots, slots)
         firsts = xp.nonzero(starts == self._range(slots.shape[0]))[0]
         distinct = xp.take(slots, firsts)
-        lengths = xp.searchsorted(slots, distinct + 1) - firsts
+        lengths = xp.searchsorted(slots, distinct, side="right") - firsts
         held, most = xp.take(buffers, distinct, axis=0)[:, :count], int(xp.max(lengths))
         step = 1 + 2 * slots.shape[0] // firsts.shape[0]
         for first in range(0, most, step):
