@@ -50,7 +50,9 @@ class Inverted(NamedTuple):
         or they would leave most of a device idle.
         """
         xp, parts = backend.xp, 1 + min(rows // _MIN_PART, _ENOUGH_QUERIES // queries)
-        ours, theirs = (xp.arange(n, dtype=xp.int32, device=backend.device) for n in (queries * parts, rows))
+        ours, theirs = (
+            xp.arange(n, dtype=xp.int32, device=backend.device) for n in (queries * parts, rows)
+        )
         numbers = np.arange(parts + 1)
         return cls(ours % queries, numbers * queries), cls(theirs, numbers * rows // parts)
 

@@ -1,3 +1,9 @@
+import os
+import platform
+import subprocess
+import sys
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -6,6 +12,13 @@ from scipy.spatial import KDTree
 from gpudpc.backends.choose import choose
 from gpudpc.neighbors import build, find_neighbors
 from gpudpc.neighbors.probes import Calibration, Probing
+from gpudpc.pairs.bits import BitRows
+from gpudpc.pairs.checkpoint import Checkpoint, CheckpointedSpace
+from gpudpc.pairs.geometries import geometry_of
+from gpudpc.pairs.rows import ArrayRows
+from gpudpc.pairs.scratch import Scratch
+from gpudpc.pairs.space import open_space
+from gpudpc.pairs.streaming import StreamedRows
 from gpudpc.samples import blobs
 from tests.neighbors.truth import assert_proper, recall_of, rng, true_lists
 from tests.pairs.spaces import space_of
@@ -123,3 +136,45 @@ def test_edges_cross_between_lists():
     place = np.argsort(np.argsort(X[:, 0]))
     has_next = (place[approximate(X, 30).indices] == place[:, None] + 1).any(axis=1)
     assert np.count_nonzero(~has_next) < 5
+
+
+def test_hamming_distances_are_whole_and_ties_count_as_found():
+    bits = np.unique(blobs(3000, 64, clusters=5)[0] > 0, axis=0)
+    points = geometry_of(BitRows.of(ArrayRows(bits), are_bits=True), "hamming")
+    with open_space(points, choose("numpy:fused", 0, 0)) as space:
+        found = build.approximate_neighbors(space, 10, rng())
+    assert_array_equal(found.distances, (bits[found.indices] != bits[:, None]).sum(axis=2))
+    assert np.mean(found.distances <= true_lists(bits, 10, "manhattan")[1][:, -1:]) >= 0.95
+
+
+def test_rows_on_disk_and_a_checkpoint_give_the_same_graph(tmp_path):
+    X = blobs(2000, 16, clusters=5)[0]
+    with space_of(X, choose("numpy:fused", 0, 0), memory="2MB") as space:
+        expected = build.approximate_neighbors(space, 10, rng())
+        rows = StreamedRows(ArrayRows(X), Scratch(), space.memory)
+        streamed = space.of(replace(space.geometry, rows=rows))
+        for _ in range(2):
+            saving = CheckpointedSpace(**vars(streamed), checkpoint=Checkpoint(tmp_path, {}))
+            assert_array_equal(
+                build.approximate_neighbors(saving, 10, rng()).indices, expected.indices
+            )
+    assert len(list(tmp_path.glob("*.npz"))) >= 3
+
+
+def test_probes_too_many_to_hold_are_searched_in_parts(monkeypatch):
+    X = blobs(2000, 16, clusters=2)[0]
+    whole = approximate(X, 10, memory="2MB")
+    monkeypatch.setattr("gpudpc.neighbors.approximate._MIN_PROBES_PER_ROW", 1)
+    monkeypatch.setattr("gpudpc.neighbors.approximate._BYTES_PER_PROBE", 10**6)
+    assert recall_of(approximate(X, 10, memory="2MB").indices, whole.indices) > 0.999
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx,+avx2,+fma"), ("generic", "")])
+def test_narrower_processors_give_right_results(pytestconfig, tmp_path, cpu, features):
+    if platform.machine() != "x86_64":
+        pytest.skip("these are x86 processors")
+    settings = {"CPU_NAME": cpu, "CPU_FEATURES": features, "CACHE_DIR": str(tmp_path)}
+    env = {**os.environ, **{f"NUMBA_{name}": value for name, value in settings.items()}}
+    tests = ["-m", "pytest", "-q", "tests/neighbors/test_primitives.py", "-k", "numpy-fused"]
+    subprocess.run([sys.executable, *tests], cwd=pytestconfig.rootpath, env=env, check=True)

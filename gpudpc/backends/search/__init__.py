@@ -12,6 +12,6 @@ def search_kernels(kernels: Kernels) -> SearchKernels:
         from gpudpc.backends.search.cuda import TritonSearch
 
         return TritonSearch(kernels, launch)
-    from gpudpc.backends.search.cpu import CompiledSearch
+    from gpudpc.backends.search.cpu.kernels import CompiledSearch
 
     return CompiledSearch(kernels)

@@ -11,18 +11,17 @@ import numpy as np
 
 from gpudpc.backends.arrays import Array
 from gpudpc.backends.cpu.scalars import lowest_bit
-from gpudpc.backends.search import vectors
-from gpudpc.backends.search.keys import EMPTY, ROW_MASK, SLACK, Scale
+from gpudpc.backends.search.cpu import product, selection, vectors
+from gpudpc.backends.search.cpu.buffers import add, bound_of, clear, key_of, offer
+from gpudpc.backends.search.cpu.scaling import Metric, direct_value, encode, place_origin
+from gpudpc.backends.search.cpu.selection import FEW_LANES, MASK_BITS
+from gpudpc.backends.search.cpu.vectors import AHEAD, BLOCK, LINE, STRIP, inner
+from gpudpc.backends.search.keys import SLACK
 from gpudpc.backends.search.members import DOUBT, Members
-from gpudpc.backends.search.scaling import Metric, direct_value, encode, place_origin
-from gpudpc.backends.search.vectors import BLOCK, FEW_LANES, MASK_BITS, STRIP, inner
 
 _PANEL_WORDS = 2**17  # packed references stay in the second-level cache
 _MAX_PANEL = 1024
 _FEW_QUERIES = 2  # for these, packing a reference costs more than direct differences
-_AHEAD = 8  # members between a prefetch and its use
-_LINE = 64
-_MIN_RANKED = 5  # fewer keys are inserted faster than they are sorted
 _MARGIN = 64  # how far above its error a value must be to be trusted
 
 
@@ -69,8 +68,8 @@ class Workspace(NamedTuple):
 
 def _aligned(dtype: type, *shape: int) -> Array:
     """Zeros that start on a cache line."""
-    spare: Array = np.zeros(math.prod(shape) + _LINE, dtype)
-    start = -spare.ctypes.data % _LINE // spare.itemsize
+    spare: Array = np.zeros(math.prod(shape) + LINE, dtype)
+    start = -spare.ctypes.data % LINE // spare.itemsize
     return spare[start : start + math.prod(shape)].reshape(shape)
 
 
@@ -80,8 +79,8 @@ def search(job: Job, work: Workspace) -> None:
     for number in range(len(queries.edges) - 1):
         first, last = queries.edges[number], queries.edges[number + 1]
         start, stop = references.edges[number], references.edges[number + 1]
-        _clear(job.ours[first:last])
-        _clear(job.theirs[start:stop])
+        clear(job.ours[first:last])
+        clear(job.theirs[start:stop])
         if last - first <= _FEW_QUERIES:
             _directly(job, first, last, start, stop)
             continue
@@ -99,17 +98,10 @@ def search(job: Job, work: Workspace) -> None:
 
 
 @inner
-def _clear(buffers: Array) -> None:
-    for member in range(len(buffers)):
-        for place in range(buffers.shape[1]):
-            buffers[member, place] = EMPTY
-
-
-@inner
 def _fetch(side: Members, member: int) -> None:
     rows, width = side.rows, side.rows.shape[1]
-    start = side.places[min(member + _AHEAD, len(side.places) - 1)] * width
-    for offset in range(0, width, _LINE // rows.itemsize):
+    start = side.places[min(member + AHEAD, len(side.places) - 1)] * width
+    for offset in range(0, width, LINE // rows.itemsize):
         vectors.prefetch(rows, start + offset)
 
 
@@ -139,9 +131,9 @@ def _compute(job: Job, work: Workspace, columns: int) -> None:
         j, block = number * BLOCK, work.panel[number]
         out, sizes, units = work.values[0, j:], work.sizes[j:], work.units[j:]
         if job.metric.squared:
-            vectors.multiply(strip, block, steps, out, wide, size, unit, sizes, units)
+            product.multiply(strip, block, steps, out, wide, size, unit, sizes, units)
         else:
-            vectors.subtract(strip, block, steps, out, wide)
+            product.subtract(strip, block, steps, out, wide)
 
 
 @inner
@@ -150,12 +142,12 @@ def _select(job: Job, work: Workspace, query: int, row: int, left: int, columns:
     queries, references, values, gates = job.queries, job.references, work.values[row], work.gates
     own = queries.ids[query] if job.skip_own else -1
     error = _error(work.sizes[len(values) + row])
-    bound = min(queries.bounds[query], _bound(job, job.ours, query))
+    bound = min(queries.bounds[query], bound_of(job.ours[query], job.length))
     if bound == np.inf:
         bound = _first_bound(values, columns, job.length + job.skip_own)
     gate, found = np.float32(max(bound, 0) + error), np.uint64(0)
     for word in range(0, columns, MASK_BITS):
-        hits = vectors.passing(values, gates, word, gate)
+        hits = selection.passing(values, gates, word, gate)
         if columns - word < MASK_BITS:
             hits &= (1 << columns - word) - 1
         while hits:
@@ -164,32 +156,16 @@ def _select(job: Job, work: Workspace, query: int, row: int, left: int, columns:
             reference = np.uint64(left) + j
             value, other = np.float64(values[j]), references.ids[reference]
             if value < _MARGIN * error:
-                if other == own:
+                if other == own:  # its value is all rounding, so it always comes here
                     continue
                 value = direct_value(queries, query, references, reference, job.metric)
-            work.keys[0, found] = _key(value, other)
+            work.keys[0, found] = key_of(value, other)
             found += np.uint64(value <= gate)
             if value <= gates[j]:
-                _offer(job.theirs[reference], _key(value, queries.ids[query]))
-                limit = _bound(job, job.theirs, reference) + _error(work.sizes[j])
+                offer(job.theirs[reference], key_of(value, queries.ids[query]))
+                limit = bound_of(job.theirs[reference], job.length) + _error(work.sizes[j])
                 gates[j] = min(gates[j], limit)
-    _add(job.ours[query], work.keys, np.int64(found))
-
-
-@inner
-def _add(buffer: Array, scratch: Array, found: int) -> None:
-    """Add the keys in the first row of `scratch`. Each insertion waits for the one before it."""
-    keys, ranks, ordered = scratch[0], scratch[1], scratch[2]
-    if buffer[0] == EMPTY and _MIN_RANKED <= found <= 2 * len(buffer):
-        vectors.rank(keys, found, ranks)
-        for i in range(found):
-            ordered[np.uint64(ranks[i])] = keys[i]
-        for i in range(min(found, len(buffer))):
-            buffer[i] = ordered[i]
-    else:
-        for i in range(found):
-            if keys[i] < buffer[len(buffer) - 1]:
-                _offer(buffer, keys[i])
+    add(job.ours[query], work.keys, np.int64(found))
 
 
 @inner
@@ -203,30 +179,14 @@ def _first_bound(values: Array, columns: int, count: int) -> float:
         for j in range(len(padding)):
             padding[j] = np.inf
     if 4 * count <= 3 * FEW_LANES:
-        return vectors.bound_of_few(values, whole, count) * SLACK
-    return vectors.bound_of_many(values, whole, count) * SLACK
+        return selection.bound_of_few(values, whole, count) * SLACK
+    return selection.bound_of_many(values, whole, count) * SLACK
 
 
 @inner
 def _error(size: float) -> float:
     """More than the error of a doubtful value, for a row with this value to the origin."""
     return DOUBT / _MARGIN * size + 1e-30
-
-
-@inner
-def _key(value: float, row: int) -> np.int64:
-    return np.float64(value).view(np.int64) & ~ROW_MASK | row
-
-
-@inner
-def _offer(buffer: Array, key: np.int64) -> None:
-    vectors.insert(buffer, len(buffer), key)
-
-
-@inner
-def _bound(job: Job, buffers: Array, member: int) -> float:
-    last = buffers[np.uint64(member), np.uint64(job.length - 1)]
-    return np.int64(last & ~ROW_MASK).view(np.float64) * SLACK
 
 
 @inner
@@ -237,36 +197,6 @@ def _directly(job: Job, first: int, last: int, start: int, stop: int) -> None:
         for query in range(first, last):
             if not job.skip_own or queries.ids[query] != references.ids[reference]:
                 value = direct_value(queries, query, references, reference, job.metric)
-                _offer(job.ours[query], _key(value, references.ids[reference]))
+                offer(job.ours[query], key_of(value, references.ids[reference]))
                 if len(job.theirs):
-                    _offer(job.theirs[reference], _key(value, queries.ids[query]))
-
-
-@inner
-def merge(buffers: Array, slots: Array, keys: Array, count: int) -> None:
-    """Add each row of sorted `keys` to the buffer in its slot."""
-    room, given = buffers.shape[1], min(count, keys.shape[1])
-    for i in range(len(slots)):
-        ahead = min(i + _AHEAD, len(slots) - 1)
-        if keys[ahead, 0] != EMPTY:
-            for offset in range(0, room, _LINE // buffers.itemsize):
-                vectors.prefetch(buffers, slots[ahead] * room + offset)
-        held, new = buffers[slots[i]], keys[i]
-        if new[0] != EMPTY and held[0] == EMPTY:
-            for place in range(given):
-                held[place] = new[place]
-            continue
-        for place in range(given):
-            if new[place] == EMPTY or new[place] >= held[count - 1]:
-                break
-            vectors.insert_once(held, room, new[place])
-
-
-@inner
-def unpack(keys: Array, scale: Scale, rows: Array, distances: Array) -> None:
-    for i in range(len(rows)):
-        for place in range(rows.shape[1]):
-            value = np.int64(keys[i, place] & ~ROW_MASK).view(np.float64)
-            value = value if value > scale.zero else np.float64(0)
-            rows[i, place] = keys[i, place] & ROW_MASK
-            distances[i, place] = (np.sqrt(value) if scale.squared else value) * scale.unit
+                    offer(job.theirs[reference], key_of(value, queries.ids[query]))

@@ -5,21 +5,22 @@ from typing import Any
 import numpy as np
 
 from gpudpc.backends.arrays import Array
-from gpudpc.backends.search import loops
+from gpudpc.backends.search.cpu import loops
+from gpudpc.backends.search.cpu.buffers import merge, unpack
+from gpudpc.backends.search.cpu.scaling import Metric
 from gpudpc.backends.search.generic import SearchKernels
 from gpudpc.backends.search.keys import Scale, room
 from gpudpc.backends.search.members import Lists, Members
-from gpudpc.backends.search.scaling import Metric
 
 
 class CompiledSearch(SearchKernels):
     def merge(self, buffers: Array, slots: slice | Array, keys: Array, count: int) -> None:
         if isinstance(slots, slice):
             slots = np.arange(slots.start, slots.stop)
-        loops.merge(buffers, _plain(slots, np.int32), _plain(keys, np.int64), count)
+        merge(buffers, _plain(slots, np.int32), _plain(keys, np.int64), count)
 
     def unpack(self, keys: Array, scale: Scale, rows: Array, distances: Array) -> None:
-        loops.unpack(_plain(keys, np.int64), scale, rows, distances)
+        unpack(_plain(keys, np.int64), scale, rows, distances)
 
     def search(self, lists: Lists, count: int, side: int) -> list[Array]:
         sides = lists.queries, lists.references

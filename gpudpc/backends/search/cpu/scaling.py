@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpudpc.backends.arrays import Array
-from gpudpc.backends.search.vectors import inner
+from gpudpc.backends.search.cpu.vectors import inner
 
 _LENGTH = 32_000  # of a quantised row, so that no dot product overflows int32
 
