@@ -47,8 +47,8 @@ def beside_pydpc():
 
     for d in (2, 32, 384):
         make = partial(generated, 10_000, d, seed=1)
+        run = measure(make, {"method": "classic", "n_clusters": 50}, repeats=7).run
         peer, _ = timed(partial(theirs, make().astype(np.float64)))
-        run = measure(make, {"method": "classic", "n_clusters": 50}, repeats=3).run
         print(
             f"10,000 x {d}: pydpc {peer:.2f} s, gpudpc {run.seconds:.3f} s, "
             f"{peer / run.seconds:.0f}x; {stages_of(run)}"

@@ -1,7 +1,9 @@
 """How much of a classic fit a device could not take over, with PyTorch's CPU in the device's place.
 
 Time inside a tensor operation or a tile primitive counts as the device's, and all the rest as the
-host's: NumPy's work on host arrays, and the Python that plans and launches.
+host's: NumPy's work on host arrays, and the Python that plans and launches. Run it with
+OMP_NUM_THREADS=1, MALLOC_MMAP_MAX_=0 and MALLOC_TRIM_THRESHOLD_=20000000000, so that freed tensors
+go back to a pool, as a device's do.
 """
 
 import time
@@ -76,10 +78,10 @@ def host_seconds(X, tile_rows, **parameters):
 
 
 def by_rows():
-    """A card's tiles on a million rows. In two dimensions most are skipped."""
-    X = np.random.default_rng(1).random((1_000_000, 2), np.float32)
+    """A card's tiles on a million rows. On a line, most are skipped."""
+    X = np.random.default_rng(1).random((1_000_000, 1), np.float32)
     host_seconds(X[:30_000], 1024, percent=0.1)
-    print(f"1M x 2: {host_seconds(X, CARD_TILE_ROWS, percent=0.1)}")
+    print(f"1M x 1: {host_seconds(X, CARD_TILE_ROWS, percent=0.1)}")
 
 
 def by_tiles():

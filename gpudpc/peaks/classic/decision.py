@@ -1,5 +1,6 @@
 """The decision graph: dc, rho, delta and parent, in the paper's order."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +20,8 @@ from gpudpc.peaks.classic.weights import repeats, weight_unit
 from gpudpc.peaks.order import density_order
 from gpudpc.peaks.parents import nearest_denser_in_cells
 
+# Of a tile's side. Larger cells would often be cut in two, and smaller ones make more tiles.
+_CELL_SHARE = 0.75
 _MIN_WEIGHT = 1e-30  # in float32 too, a weight must not be 0
 
 
@@ -54,7 +57,8 @@ def decision_graph(
     weights = np.maximum(duplicates.weights / unit, _MIN_WEIGHT)
     with stage("cells"):
         rows = space.select(distinct)
-        cells = partition(rows, cell_count(rows, len(rows)), rng)
+        count = math.ceil(len(rows) / (_CELL_SHARE * space.tile_rows))
+        cells = partition(rows, min(count, cell_count(rows, len(rows))), rng)
         cell_order = distinct[to_host(cells.order)]
         space = space.select(cell_order).gathered()
         gaps = cell_gaps(space, cells)
