@@ -1,4 +1,4 @@
-"""Class-based TF-IDF (Grootendorst 2022): a cluster's keywords are common in it and rare overall.
+"""Class-based TF-IDF (Grootendorst 2022): a cluster's keywords are common in it, rare elsewhere.
 
 A word counts once in a row, so that one long or repetitive text cannot name a cluster.
 """
@@ -64,7 +64,6 @@ class WordCounts:
         # The vectoriser refuses texts without any word, so it gets a last row that has one.
         self._holds = sparse.csr_array(vectorizer.fit_transform([*starts, "word"]))[:-1]
         self._words = vectorizer.get_feature_names_out()
-        self._rarity = np.log((1 + len(starts)) / self._holds.sum(axis=0).clip(min=1))
 
     def keywords(self, labels: Ints) -> list[list[str]]:
         """For each cluster, in rising order of label, its keywords from the best down."""
@@ -72,7 +71,8 @@ class WordCounts:
         places = np.searchsorted(ids, labels[self._rows]), np.arange(len(self._rows))
         members = sparse.csr_array((np.ones(len(self._rows)), places), (len(ids), len(self._rows)))
         counts = members @ self._holds
-        scores = counts.data * self._rarity[counts.indices]
+        elsewhere = counts.sum(axis=0)[counts.indices] - counts.data
+        scores = counts.data * np.log((1 + len(self._rows)) / (1 + elsewhere))
         cluster = np.arange(len(ids)).repeat(np.diff(counts.indptr))
         ranked = self._words[counts.indices[np.lexsort((counts.indices, -scores, cluster))]]
         return [

@@ -25,7 +25,7 @@ def test_keywords_are_ranked_by_class_based_tf_idf(seed):
     found = WordCounts(list(map(" ".join, rows)), labels).keywords(labels)
     for label, words in zip([0, 3, 7], found, strict=True):
         within = Counter(word for i in np.flatnonzero(labels == label) for word in set(rows[i]))
-        score = {word: count * math.log(61 / overall[word]) for word, count in within.items()}
+        score = {word: n * math.log(61 / (1 + overall[word] - n)) for word, n in within.items()}
         assert words == sorted(score, key=lambda word: (-score[word], word))[:10]
 
 
