@@ -5,14 +5,17 @@ Run `python -m bench.scaling` on a quiet Linux machine with at least two cores.
 
 import os
 import tempfile
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import psutil
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
+from tornado.iostream import IOStream
 
 from bench.capped import fit_file
 from bench.parts import run_parts
@@ -97,6 +100,22 @@ def _on_workers(X, count):
         before, sent = resident(), _loopback_bytes()
         peak, (seconds, _) = peak_memory(partial(timed, partial(model.fit, X)), resident)
         return seconds, model, _loopback_bytes() - sent, peak - before
+
+
+@contextmanager
+def received(client):
+    """The size of each read from the client's sockets. A scheduler in this process is left out."""
+    sizes, read = [], IOStream.read_from_fd
+    port = int(client.scheduler.address.rpartition(":")[2])
+
+    def counted(stream, buffer):
+        size = read(stream, buffer)
+        if size and stream.socket.getsockname()[1] != port:
+            sizes.append(size)
+        return size
+
+    with patch.object(IOStream, "read_from_fd", counted):
+        yield sizes
 
 
 def _loopback_bytes():

@@ -1,185 +1,101 @@
-"""One job's hold on a Dask cluster: its rows on the workers, and the executor that reads them."""
+"""One job on a Dask cluster: what the workers have room for, and how the rows reach them."""
 
 import pickle
-import time
-import uuid
-import weakref
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from distributed import wait
-from numpy.typing import NDArray
+import dask
 
-from gpudpc.backends.arrays import Ints, to_host
-from gpudpc.backends.backend import Backend
+from gpudpc.backends.arrays import Array, to_host
+from gpudpc.backends.host import free_host_memory
 from gpudpc.distributed.arrays import DaskRows
-from gpudpc.distributed.executor import LOSSES, MOST_LOSSES_IN_A_ROW, DaskExecutor
-from gpudpc.distributed.rows import Maker, SpreadRows, chunk_bounds
-from gpudpc.distributed.worker import Capacity, Job, Request, capacity_here
+from gpudpc.distributed.executor import DaskExecutor
+from gpudpc.distributed.rows import SpreadRows
+from gpudpc.distributed.tasks import backend_for
+from gpudpc.distributed.workers import Workers
 from gpudpc.errors import InputError
 from gpudpc.features.preparation import PreparedRows
 from gpudpc.files.lazy import FileRows
-from gpudpc.pairs.budget import format_memory
-from gpudpc.pairs.rows import ArrayRows, Index, Rows
+from gpudpc.pairs.bits import BitRows
+from gpudpc.pairs.budget import format_memory, parse_memory, tile_rows
+from gpudpc.pairs.rows import ArrayRows, Rows
 
-_MOST_CHUNK_BYTES = 64 << 20
-_CHUNKS_IN_A_WORKER = 32
-# Dask begins to move a worker's data to disk at 0.6 of its memory.
-_MOST_HELD_SHARE = 0.5
+_MAX_BUDGET_SHARE = 0.6  # for rows; the rest is for tiles and accumulators
+_MAX_HELD_SHARE = 0.5  # Dask begins to move a worker's data to disk at 0.6 of its memory
 
 
-class Cluster:
-    """Use it in a `with` block, at whose end the workers hold nothing of the job."""
+@contextmanager
+def open_cluster(
+    client: Any, backend: tuple[str, int, int], memory: Any, halvings: int, saving: bool
+) -> Iterator[tuple[DaskExecutor, Callable[[Rows], Rows]]]:
+    """An executor, and a function that spreads rows. At the end the workers hold nothing."""
+    workers = Workers(client)
+    try:
+        asked = [
+            workers.submit(at, _capacity, backend, memory, facts["memory_limit"], facts["nthreads"])
+            for at, facts in workers.running().items()
+        ]
+        sides, hosts, budgets = zip(*(workers.finished(f).result() for f in asked), strict=True)
+        # Blocks are on the host twice while they are joined.
+        room = min(_MAX_BUDGET_SHARE * min(budgets), _MAX_HELD_SHARE * min(hosts) / 3)
+        spread = partial(_spread, workers, int(room) >> 2 * halvings, min(hosts) * len(hosts))
+        # Tasks carry row numbers, which Dask would take for data that should have been scattered.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+            yield DaskExecutor(workers, backend, min(sides), saving), spread
+    finally:
+        for future in list(workers.futures):  # a traceback may still refer to them
+            future.release()
 
-    def __init__(
-        self, client: Any, backend: Any, memory: float | str | None, pairs: int, features: int
-    ) -> None:
-        self.name = f"gpudpc_{uuid.uuid4().hex}"
-        self.executor = DaskExecutor(client, self.name, self.repair)
-        self._client = client
-        named = backend.name if isinstance(backend, Backend) else backend
-        self._request = Request(self.name, named, memory, pairs, features)
-        self._spread: list[weakref.ref[SpreadRows]] = []  # each after those that it is made from
 
-    def __enter__(self) -> "Cluster":
-        try:
-            self._client.register_plugin(Job(self._request))
-            capacities = self._capacities()
-        except BaseException:
-            self.__exit__()
-            raise
-        self.tile_rows = min(capacity.tile_rows for capacity in capacities)
-        memories = [capacity.host_memory for capacity in capacities]
-        self._room = _MOST_HELD_SHARE * min(memories) * len(memories)
-        self._chunk_bytes = min(_MOST_CHUNK_BYTES, min(memories) // _CHUNKS_IN_A_WORKER)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.executor.cancel()
-        for rows in self._living():
-            rows.futures = []
-        # An error here would hide the one that ended the job.
-        with suppress(Exception):
-            self._client.unregister_worker_plugin(self.name)
-
-    def spread(self, rows: Rows) -> Rows:
-        """The rows, shared out among the workers. They read or compute what they can themselves."""
-        source = rows.source if isinstance(rows, PreparedRows) else rows
-        in_reach = isinstance(source, FileRows) and self._workers_see(source.paths)
-        if not self._has_room(rows.nbytes):
-            if in_reach:
-                return rows  # each task reads its own from the files
-            raise InputError(
-                f"the workers need {format_memory(rows.nbytes / _MOST_HELD_SHARE)} of memory in "
-                f"all to hold the rows, and have {format_memory(self._room / _MOST_HELD_SHARE)}; "
-                "add workers, or give files that they can all read"
-            )
-        if isinstance(source, DaskRows):
-            return self._computed(rows, source.array)
-        submit, send = self.executor.submit, self.executor.send
+def _spread(workers: Workers, room: int, total: int, rows: Rows) -> Rows:
+    """The workers read or compute what they can themselves."""
+    if isinstance(rows, BitRows):
+        return BitRows(_spread(workers, room, total, rows.packed))
+    source = rows.source if isinstance(rows, PreparedRows) else rows
+    in_reach = isinstance(source, FileRows) and _all_see(workers.client, source.paths)
+    if rows.nbytes > _MAX_HELD_SHARE * total:
         if in_reach:
-            recipe = pickle.dumps(rows)
-            return self._made(rows, len(rows), lambda _, at, w: submit(_read, recipe, at, worker=w))
-        return self._made(rows, len(rows), lambda _, at, w: send(to_host(rows.take(at)), w))
-
-    def reordered(self, rows: SpreadRows, index: Ints) -> Rows | None:
-        """A copy in this order, if the workers have room for one."""
-
-        def make(_: int, part: slice, worker: str) -> Any:
-            return self.executor.submit(_read, pickle.dumps(rows), index[part], worker=worker)
-
-        fits = self._has_room(len(index) * rows.row_bytes)
-        return self._made(rows, len(index), make) if fits else None
-
-    def read(self, rows: SpreadRows, index: Index) -> NDArray[Any]:
-        """A few rows, for the client."""
-        (block,) = self.executor.map(_Reading(rows), [index])
-        return block
-
-    def repair(self) -> None:
-        """Make every chunk that is missing, and note where each one is."""
-        for _ in range(MOST_LOSSES_IN_A_ROW):
-            if all(self._complete(rows) for rows in self._living()):
-                return
-            time.sleep(0.1)  # for the scheduler to notice the loss
-        raise ConnectionError("the Dask workers keep losing their rows; is their memory too small?")
-
-    def _complete(self, rows: SpreadRows) -> bool:
-        workers = list(self.executor.workers(fresh=True))
-        for number, future in enumerate(rows.futures):
-            if future is None or future.status in ("error", "cancelled", "lost"):
-                rows.make_chunk(number, workers[number % len(workers)])
-        try:
-            with self._client.as_current():
-                wait(rows.futures)
-            for future in rows.futures:
-                if future.status == "error":
-                    future.result()
-        except LOSSES:
-            return False
-        holders = self._client.who_has(rows.futures)
-        rows.holders = [next(iter(holders.get(future.key, ())), "") for future in rows.futures]
-        return all(rows.holders)
-
-    def _computed(self, rows: Rows, array: Any) -> Rows:
-        whole_rows = array.rechunk({1: -1})
-        blocks = whole_rows.to_delayed().ravel()
-        preparation = rows.preparation if isinstance(rows, PreparedRows) else None
-
-        def make(number: int, _: slice, worker: str) -> Any:
-            block = self._client.compute(blocks[number])
-            return self.executor.submit(_prepared, block, preparation, worker=worker)
-
-        return self._held(SpreadRows(self, rows, np.cumsum([0, *whole_rows.chunks[0]]), make))
-
-    def _made(self, like: Rows, count: int, make: Maker) -> Rows:
-        workers = len(self.executor.workers())
-        bounds = chunk_bounds(count, like.row_bytes, workers, self._chunk_bytes)
-        return self._held(SpreadRows(self, like, bounds, make))
-
-    def _held(self, rows: SpreadRows) -> Rows:
-        self._spread.append(weakref.ref(rows))
-        self.repair()
-        return rows
-
-    def _living(self) -> list[SpreadRows]:
-        return [rows for reference in self._spread if (rows := reference()) is not None]
-
-    def _has_room(self, size: int) -> bool:
-        return size + sum(rows.nbytes for rows in self._living()) <= self._room
-
-    def _capacities(self) -> list[Capacity]:
-        submit, workers = self.executor.submit, self.executor.workers()
-        return self._client.gather([submit(capacity_here, self.name, worker=w) for w in workers])
-
-    def _workers_see(self, paths: tuple[Path, ...]) -> bool:
-        ours = _sizes(paths)
-        return all(
-            theirs == ours for theirs in self._client.run(_sizes, paths, on_error="return").values()
+            return rows  # each task reads its own from the files
+        raise InputError(
+            f"the workers need {format_memory(rows.nbytes / _MAX_HELD_SHARE)} of memory in all to "
+            f"hold the rows, and have {format_memory(total)}; "
+            "add workers, or give files that they can all read"
         )
 
+    def make(worker: str, part: slice) -> Any:
+        if isinstance(source, DaskRows):
+            block = workers.client.compute(source.array[part])
+            return workers.submit(worker, _prepared, block, getattr(rows, "preparation", None))
+        if in_reach:
+            return workers.submit(worker, _read, pickle.dumps(rows), part)
+        return workers.send(worker, to_host(rows.take(part)))
 
-class _Reading:
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
-
-    def __call__(self, backend: Backend, index: Index) -> NDArray[Any]:
-        return self.rows.take(index)
-
-
-def _read(rows: bytes, index: Index) -> NDArray[Any]:
-    return pickle.loads(rows).take(index)
+    return SpreadRows(workers, rows, make, room, source.in_memory)
 
 
-def _prepared(block: Any, preparation: Any) -> NDArray[Any]:
-    block = to_host(block)
-    return (
-        block
-        if preparation is None
-        else preparation.apply(ArrayRows(block)).take(slice(0, len(block)))
-    )
+def _capacity(backend: tuple[str, int, int], memory: Any, limit: int, threads: int) -> Any:
+    """A worker's tile side, host memory and budget."""
+    library, host = backend_for(*backend).library, limit or free_host_memory()
+    budget = host // 4 if library.name == "numpy" else library.free_memory() // 2
+    budget = budget if memory is None else parse_memory(memory)
+    return tile_rows(budget, library.tile_rows, backend[2], threads), host, budget
+
+
+def _read(rows: bytes, part: slice) -> Array:
+    return pickle.loads(rows).take(part)
+
+
+def _prepared(block: Array, preparation: Any) -> Array:
+    rows = ArrayRows(to_host(block))
+    return (preparation.apply(rows) if preparation else rows).take(slice(0, len(rows)))
+
+
+def _all_see(client: Any, paths: tuple[Path, ...]) -> bool:
+    ours = _sizes(paths)
+    return all(theirs == ours for theirs in client.run(_sizes, paths, on_error="return").values())
 
 
 def _sizes(paths: tuple[Path, ...]) -> list[int | None]:

@@ -1,174 +1,160 @@
-"""Runs a sweep's tasks on Dask workers, a few batches at a time."""
+"""A sweep as Dask tasks. Each worker thread is a lane, with its own accumulator."""
 
-import pickle
-import time
-import uuid
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import suppress
-from dataclasses import dataclass
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pickle import loads
 from typing import Any
 
-from distributed import KilledWorker, wait
+from gpudpc.backends.indexing import take
+from gpudpc.distributed import tasks as remote
+from gpudpc.distributed.resident import Resident, dumps
+from gpudpc.distributed.rows import SpreadRows
+from gpudpc.distributed.workers import Workers, attempts
+from gpudpc.pairs.bits import BitRows
+from gpudpc.pairs.fold import Fold, State
+from gpudpc.pairs.geometry import Geometry
+from gpudpc.pairs.rows import Index, SelectedRows, size
+from gpudpc.pairs.space import split
+from gpudpc.pairs.tasks import Task
 
-from gpudpc.distributed.worker import RowsLostError, run_batch
-from gpudpc.pairs.executor import Work
-
-# What the loss of a worker raises. Any other error is the task's own.
-LOSSES = (RowsLostError, KilledWorker, CancelledError)
-MOST_LOSSES_IN_A_ROW = 20
-
-# Long enough to hide the scheduler's time for a task, and short enough for Ctrl-C.
-_BATCH_SECONDS = 0.5
-# A batch costs the scheduler about 5 ms, so even the first and last hold several short tasks.
-_FIRST_BATCH = 4
-_MOST_GROWTH = 16
-_LAST_BATCH_SHARE = 6
-_MOST_BATCH_BYTES = 2 << 20
-_QUEUED_A_THREAD = 2
-_WINDOW_A_THREAD = 8  # batches, finished ones included, that wait for an earlier one
-_ROLL_CALL_SECONDS = 0.5
-
-
-@dataclass(eq=False)
-class _Batch:
-    tasks: bytes
-    count: int
-    future: Any = None
-    worker: str = ""
+# Tasks in a group: enough to hide the scheduler's time, which is more if rows must be fetched.
+_MIN_GROUP, _MIN_FETCHING_GROUP = 16, 256
+_GROUPS_AHEAD = 3  # for each lane, so that rows arrive while others are worked on
+# Between two checkpoints a lane does enough tasks to outweigh sending its accumulator.
+_MIN_TASKS_PER_SAVE = 64
+_ROWS_PER_TASK_PER_SAVE = 10_000
 
 
+@dataclass(frozen=True)
 class DaskExecutor:
-    """The scheduler knows only a window of batches, however many tasks a sweep has."""
+    workers: Workers
+    backend: tuple[str, int, int]
+    tile_rows: int
+    saving: bool  # whether a checkpoint wants states from within a sweep
 
-    def __init__(self, client: Any, job: str, repair: Callable[[], None]) -> None:
-        self.client, self.job, self.repair = client, job, repair
-        self._threads: dict[str, int] = {}
-        self._counted = 0.0
-        self._sweeps: set[_Sweep] = set()
+    def map(self, work: Any, tasks: Iterable[Any]) -> Iterator[Any]:
+        *arguments, geometry = work.args  # as `Space.map` bound them
+        left = deque(tasks)
+        for attempt in attempts():
+            with attempt:
+                run = _Run(self, partial(work.func, *arguments), geometry)
+                for _, future in run.groups(list(left)):
+                    for result in loads(future.result()):
+                        left.popleft()
+                        yield result
+                return
 
-    def map(self, work: Work, tasks: Iterable[Any]) -> Iterator[Any]:
-        sweep = _Sweep(self, work, tasks if isinstance(tasks, Sequence) else list(tasks))
-        self._sweeps.add(sweep)
-        try:
-            yield from sweep.results()
-        finally:
-            self._sweeps.discard(sweep)
-            sweep.release()
+    def fold(
+        self, fold: Fold, geometry: Geometry, tasks: Sequence[Any]
+    ) -> Iterator[tuple[int, State | None]]:
+        each = max(_MIN_TASKS_PER_SAVE, len(geometry) // _ROWS_PER_TASK_PER_SAVE)
+        most = each * len(self.workers.known) if self.saving and fold.resumable else len(tasks)
+        for part in split(0, len(tasks), most or 1):
+            for attempt in attempts():
+                done = 0
+                with attempt:
+                    run = _Run(self, fold, geometry)
+                    for count, _ in run.groups(tasks[part]):
+                        done += count
+                        yield count, None
+                    yield 0, run.merged()
+                    break
+                yield -done, None
 
-    def cancel(self) -> None:
-        """An interrupted sweep may be kept alive by a traceback, so it is ended from here."""
-        for sweep in self._sweeps:
-            sweep.release()
 
-    def workers(self, fresh: bool = False) -> dict[str, int]:
-        """Each worker's threads. With no worker, this waits for one."""
-        while fresh or not self._threads or time.monotonic() > self._counted + _ROLL_CALL_SECONDS:
-            self._threads, self._counted, fresh = self.client.nthreads(), time.monotonic(), False
-            if not self._threads:
-                time.sleep(0.1)
-        return self._threads
+class _Run:
+    """One attempt at some tasks. They are dealt in a fixed order, so that sums are repeatable."""
 
-    def submit(self, function: Callable[..., Any], *arguments: Any, worker: str) -> Any:
-        """Left alone, Dask would put every task on the one worker that has the sweep already."""
-        return self.client.submit(
-            function, *arguments, pure=False, workers=[worker], allow_other_workers=True
+    def __init__(self, executor: DaskExecutor, work: Any, geometry: Any) -> None:
+        self._workers, self._work = executor.workers, work
+        self._symmetric = geometry.guests is None
+        self._spread: dict[str, SpreadRows] = {}
+        self._selections: dict[str, Any] = {}
+        for name in ("rows", "guests"):
+            rows, index = getattr(geometry, name), None
+            rows = rows.packed if isinstance(rows, BitRows) else rows
+            while isinstance(rows, SelectedRows):
+                index = rows.index if index is None else take(rows.index, index)
+                rows = rows.source
+            if isinstance(rows, SpreadRows):
+                self._spread[name], self._selections[name] = rows, index
+        bits = isinstance(geometry.rows, BitRows)
+        geometry = replace(geometry, **dict.fromkeys(self._spread))
+        sweep = remote.Sweep(
+            executor.backend, executor.tile_rows, work, geometry, self._selections, bits
         )
+        self._shared = self._workers.send(min(self._workers.running()), Resident(sweep))
+        self._states: dict[tuple[str, int], Any] = {}
 
-    def send(self, value: Any, worker: str) -> Any:
-        """Put a value on a worker; on another, if that one has just been lost."""
-        for _ in range(MOST_LOSSES_IN_A_ROW):
-            with suppress(OSError, TimeoutError, CancelledError):
-                return self.client.scatter([value], [worker], hash=False, timeout=1)[0]
-            worker = next(iter(self.workers(fresh=True)))
-        raise ConnectionError("no Dask worker accepts data")
+    def groups(self, tasks: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        """The size and the finished future of each group of tasks, in order."""
+        window: deque[tuple[int, Any]] = deque()
+        replicated = all(rows.replicated for rows in self._spread.values())
+        start, least = 0, _MIN_GROUP if replicated else _MIN_FETCHING_GROUP
+        while start < len(tasks):
+            running = self._workers.running()
+            lanes = [(at, thread) for at in running for thread in range(running[at]["nthreads"])]
+            most = max(least, math.isqrt(len(tasks) // len(lanes)))
+            share = (len(tasks) - start) / len(lanes)
+            count = math.ceil(share / math.ceil(share / most))
+            for lane in lanes:
+                if start < len(tasks):
+                    window.append(self._submit(lane, tasks[start : start + count]))
+                    start += window[-1][0]
+            while len(window) > (_GROUPS_AHEAD - 1) * len(lanes) * (start < len(tasks)):
+                yield window[0][0], self._workers.finished(window.popleft()[1])
+
+    def merged(self) -> State:
+        """The lanes' accumulators, merged in pairs on the workers."""
+        states, submit = deque(self._states.items()), self._workers.submit
+        while True:
+            (source, _), theirs = states.popleft()
+            theirs = submit(source, remote.export, theirs)
+            if not states:
+                return self._workers.finished(theirs).result()
+            lane, ours = states.popleft()
+            states.append((lane, submit(lane[0], remote.merge, self._shared, ours, theirs)))
+
+    def _submit(self, lane: tuple[str, int], group: Sequence[Any]) -> tuple[int, Any]:
+        """The first of these tasks, as many as the worker has room for the rows of."""
+        parts = {}
+        for name, rows in self._spread.items():
+            parts[name] = {} if rows.replicated else self._parts(name, group)
+            needed = sum(map(size, parts[name].values())) * rows.row_bytes
+            if len(group) > 1 and _GROUPS_AHEAD * needed > rows.room:
+                return self._submit(lane, group[: len(group) // 2])
+        held = [
+            rows.replica(lane[0]) if rows.replicated else rows.held(lane[0], parts[name])
+            for name, rows in self._spread.items()
+        ]
+        function = remote.accumulate if isinstance(self._work, Fold) else remote.apply
+        arguments = self._shared, dumps(group), self._states.get(lane), *held
+        future = self._workers.submit(lane[0], function, *arguments)
+        if function is remote.accumulate:
+            self._states[lane] = future
+        return len(group), future
+
+    def _parts(self, name: str, group: Sequence[Any]) -> dict[int, Index]:
+        wanted: list[Index] = []
+        index = self._selections[name]
+        for queries, references in map(getattr(self._work, "reads", _reads), group):
+            wanted += queries if name == "guests" else references + queries * self._symmetric
+        wanted = wanted if index is None else [take(index, rows) for rows in wanted]
+        return self._spread[name].parts(wanted)
 
 
-class _Sweep:
-    def __init__(self, executor: DaskExecutor, work: Work, tasks: Sequence[Any]) -> None:
-        self._executor, self._work, self._tasks = executor, work, tasks
-        self._window: deque[_Batch] = deque()
-        self._sent: Any = None
-        self._token = ""
-        self._taken = 0
-        self._batch_size = _FIRST_BATCH
-
-    def results(self) -> Iterator[Any]:
-        losses = 0
-        while self._window or self._taken < len(self._tasks):
-            self._fill()
-            if not self._window[0].future.done():
-                self._wait()
-                continue
-            batch = self._window[0]
-            try:
-                seconds, results = batch.future.result()
-            except LOSSES:
-                if (losses := losses + 1) > MOST_LOSSES_IN_A_ROW:
-                    raise
-                self._recover()
-                continue
-            losses = 0
-            self._window.popleft().future.release()
-            fitting = int(_BATCH_SECONDS * batch.count / max(seconds, 1e-6))
-            self._batch_size = max(1, min(fitting, _MOST_GROWTH * batch.count))
-            yield from pickle.loads(results)
-
-    def release(self) -> None:
-        """Dask drops what no future refers to: tasks that have not begun, and results."""
-        for future in (self._sent, *(batch.future for batch in self._window)):
-            if future is not None:
-                future.release()
-
-    def _fill(self) -> None:
-        threads = sum(self._executor.workers().values())
-        while (
-            self._taken < len(self._tasks)
-            and len(self._window) < _WINDOW_A_THREAD * threads
-            and len(self._running()) < _QUEUED_A_THREAD * threads
-        ):
-            # Batches shrink toward the end, so that all workers finish together.
-            left = len(self._tasks) - self._taken
-            least = 1 + self._batch_size // _LAST_BATCH_SHARE
-            batch = self._next_batch(min(self._batch_size, max(least, left // (2 * threads))))
-            self._submit(batch)
-            self._window.append(batch)
-
-    def _next_batch(self, most: int) -> _Batch:
-        parts, size = [], 0
-        for task in self._tasks[self._taken : self._taken + most]:
-            parts.append(pickle.dumps(task, pickle.HIGHEST_PROTOCOL))
-            if (size := size + len(parts[-1])) > _MOST_BATCH_BYTES:
-                break
-        self._taken += len(parts)
-        return _Batch(pickle.dumps(parts), len(parts))
-
-    def _submit(self, batch: _Batch) -> None:
-        executor, load = self._executor, Counter(batch.worker for batch in self._running())
-        workers = executor.workers()
-        batch.worker = min(workers, key=lambda address: load[address] / workers[address])
-        if self._sent is None:
-            self._token = uuid.uuid4().hex
-            self._sent = executor.send(pickle.dumps(self._work), batch.worker)
-        arguments = executor.job, self._token, self._sent, batch.tasks
-        batch.future = executor.submit(run_batch, *arguments, worker=batch.worker)
-
-    def _running(self) -> list[_Batch]:
-        return [b for b in self._window if b.future is not None and not b.future.done()]
-
-    def _wait(self) -> None:
-        if futures := [batch.future for batch in self._running()]:
-            with suppress(TimeoutError, CancelledError), self._executor.client.as_current():
-                wait(futures, _ROLL_CALL_SECONDS, return_when="FIRST_COMPLETED")
-
-    def _recover(self) -> None:
-        """Make lost rows again, send the sweep with their new places, and repeat what is undone."""
-        undone = [b for b in self._window if b is self._window[0] or b.future.status != "finished"]
-        for batch in undone:
-            batch.future.release()
-            batch.future = None
-        self._sent = None
-        self._executor.repair()
-        for batch in undone:
-            self._submit(batch)
+def _reads(task: Any) -> tuple[list[Index], list[Index]]:
+    """The queries and the references that a task reads, unless its fold has a `reads` method."""
+    match task:
+        case Task(references, queries):
+            return [block.rows for block in queries], [references.rows]
+        case [Task() as only]:
+            return _reads(only)
+        case (slice() as queries, _):
+            return [queries], []
+        case (queries, references):
+            return [queries], [references]
+    return [task], []

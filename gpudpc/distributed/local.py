@@ -3,30 +3,29 @@
 import logging
 import os
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from subprocess import Popen
 from typing import Any
 
 from gpudpc.backends import cuda
 from gpudpc.backends.host import free_host_memory
 from gpudpc.errors import InputError
 
-_LOOPBACK = "127.0.0.1"
-_ANY_PORT = f"{_LOOPBACK}:0"
-# These feed the dashboard alone, and would take their time from the workers' cores.
-_UNWATCHED = {
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.tick.interval": "1s",
-    "distributed.admin.system-monitor.interval": "5s",
-    "distributed.admin.system-monitor.gil.enabled": False,
-}
-# Or a nanny is closed for good if its worker is down again at the end of this time.
-_PATIENT = {"distributed.deploy.lost-worker-timeout": "30d"}
-# Under Dask's own setting, glibc gives every block's pages back and faults in new ones.
-_REUSED_PAGES = {
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 128 << 20,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
+# Even with no dashboard each part serves HTTP, on every interface unless it is told otherwise.
+_LOOPBACK, _ANY_PORT = "127.0.0.1", "127.0.0.1:0"
+_ENVIRONMENT = {
+    "DASK_LOGGING__DISTRIBUTED": "critical",
+    # These feed the dashboard alone, and would take their time from the workers' cores.
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__GIL__ENABLED": "False",
+    # Under Dask's own setting, glibc gives every block's pages back and faults in new ones.
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
 }
 
 
@@ -51,15 +50,14 @@ def connect(
     from distributed import Client
 
     with ExitStack() as stack:
-        if scheduler is not None:
+        if scheduler is None:
+            visible = [""] * (workers or 0) if devices is None else visible_devices(devices)
+            client = Client(_start_cluster(stack, visible), direct_to_workers=True)
+        else:
             try:
                 client = Client(scheduler)
             except (OSError, ValueError) as error:
                 raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
-        else:
-            visible = [""] * (workers or 0) if devices is None else visible_devices(devices)
-            cluster = stack.enter_context(_local_cluster(visible))
-            client = Client(cluster, direct_to_workers=True)
         stack.callback(client.close)
         yield client
 
@@ -90,45 +88,26 @@ def visible_devices(devices: str | Sequence[int]) -> list[str]:
     return [by_number[number] for number in dict.fromkeys(chosen)]
 
 
-@contextmanager
-def _local_cluster(visible: list[str]) -> Iterator[Any]:
-    import dask
-    from distributed import Nanny, Scheduler, SpecCluster
+def _start_cluster(stack: ExitStack, visible: list[str]) -> Any:
+    """Workers are commands, so each has its device from the start and imports no user's script."""
+    from distributed import LocalCluster
 
-    # Even with no dashboard each part serves HTTP, on every interface unless it is told otherwise.
-    private = {"host": _LOOPBACK, "dashboard": False, "dashboard_address": _ANY_PORT}
-    worker = {
-        **private,
-        "nthreads": 1,
-        "memory_limit": free_host_memory() // len(visible),
-        "silence_logs": logging.CRITICAL,
-        # Ctrl-C reaches every process of the terminal, and is the client's to act on.
-        "preload": ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
-    }
-    specs = {
-        number: {"cls": Nanny, "options": {**worker, "env": {"CUDA_VISIBLE_DEVICES": device}}}
-        for number, device in enumerate(visible)
-    }
-    scheduler = {"cls": Scheduler, "options": {**private, "port": 0}}
-    with (
-        dask.config.set({**_UNWATCHED, **_PATIENT, **_REUSED_PAGES}),
-        _nanny_settings_undone(),
-        SpecCluster(specs, scheduler, silence_logs=logging.CRITICAL) as cluster,
-    ):
-        yield cluster
-
-
-@contextmanager
-def _nanny_settings_undone() -> Iterator[None]:
-    """A nanny sets its worker's thread limits in the user's own process."""
-    import dask
-
-    names = dask.config.get("distributed.nanny.pre-spawn-environ")
-    before = {name: os.environ.get(name) for name in (*names, "PYTHONHASHSEED")}
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            os.environ.pop(name, None)
-            if value is not None:
-                os.environ[name] = value
+    private = {"host": _LOOPBACK, "dashboard_address": _ANY_PORT, "silence_logs": logging.CRITICAL}
+    cluster = LocalCluster(n_workers=0, scheduler_kwargs={"dashboard": False}, **private)
+    stack.enter_context(cluster)
+    command = [sys.executable, "-P", "-m", "dask", "worker", cluster.scheduler_address]
+    command += [f"--host={_LOOPBACK}", f"--dashboard-address={_ANY_PORT}", "--no-dashboard"]
+    command += ["--nthreads=1", f"--memory-limit={free_host_memory() // len(visible)}"]
+    paths = filter(None, [os.environ.get("PYTHONPATH"), *map(os.path.abspath, sys.path)])
+    shared = {**os.environ, **_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(paths)}
+    processes = []
+    for device in visible:
+        # In a session of its own, as Ctrl-C is the client's to act on.
+        own = Popen(command, env={**shared, "CUDA_VISIBLE_DEVICES": device}, start_new_session=True)
+        processes.append(stack.enter_context(own))
+        stack.callback(own.terminate)
+    while len(cluster.scheduler_info["workers"]) < len(visible):
+        if any(process.poll() is not None for process in processes):
+            raise ConnectionError(f"a Dask worker did not start: {' '.join(command)}")
+        time.sleep(0.05)
+    return cluster

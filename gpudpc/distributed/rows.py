@@ -1,110 +1,110 @@
-"""Rows that lie in chunks on the workers, each of which holds only its share."""
+"""Rows that lie on the workers, as a future for each chunk."""
 
 import math
-import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpudpc.backends.arrays import Ints
-from gpudpc.distributed.worker import Wanted, job_here
+from gpudpc.backends.arrays import Ints, to_host
+from gpudpc.backends.host import free_host_memory
+from gpudpc.backends.indexing import take
+from gpudpc.distributed import tasks
+from gpudpc.distributed.workers import Workers, attempts
 from gpudpc.files.lazy import by_part
-from gpudpc.pairs.rows import Index, Rows, positions
+from gpudpc.pairs.rows import Index, Rows, SelectedRows, positions
 from gpudpc.pairs.streaming import FarRows
 
-if TYPE_CHECKING:
-    from gpudpc.distributed.cluster import Cluster
+_MAX_CHUNK_BYTES = 1 << 30
+_CHUNKS_PER_ROOM = 8
 
-# Makes the chunk with this number and these rows on a worker, and gives its future.
-Maker = Callable[[int, slice, str], Any]
+Maker = Callable[[str, slice], Any]  # the future of a run of rows, on a worker
 
 
 class SpreadRows(FarRows):
-    """The client's side. It knows how to make each chunk again; a pickle of it is `PeerRows`."""
+    """A worker's device has `room` bytes for them. If `near`, the client reads `like` instead."""
 
-    def __init__(self, cluster: "Cluster", like: Rows, bounds: Ints, make: Maker) -> None:
-        self._cluster, self._bounds, self._make = cluster, bounds, make
-        self._shape, self._dtype = (int(bounds[-1]), like.shape[1]), like.host_dtype
-        self._token = uuid.uuid4().hex
-        self.futures: list[Any] = [None] * (len(bounds) - 1)
-        self.holders: list[str] = []
+    def __init__(self, workers: Workers, like: Rows, make: Maker, room: int, near: bool) -> None:
+        self._workers, self._like, self._make, self.room = workers, like, make, room
+        self._dtype, self._near = like.host_dtype, near
+        self.replicated = self.nbytes <= room
+        most = min(_MAX_CHUNK_BYTES, min(room, free_host_memory()) / _CHUNKS_PER_ROOM)
+        count = len(workers.known) * math.ceil(self.nbytes / most / len(workers.known))
+        self._bounds = np.unique(np.arange(count + 1) * len(self) // count)
+        self._chunks: dict[int, Any] = {}
+        self._replicas: dict[str, Any] = {}
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self._shape
+        return self._like.shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
         return self._dtype
 
-    def make_chunk(self, number: int, worker: str) -> None:
-        start, stop = self._bounds[number : number + 2].tolist()
-        self.futures[number] = self._make(number, slice(start, stop), worker)
-
     def take(self, index: Index) -> NDArray[Any]:
-        return self._cluster.read(self, index)
+        if self._near:
+            return to_host(self._like.take(index))
+        for attempt in attempts():
+            with attempt:
+                block = self._arranged(min(self._workers.running()), positions(index)).result()
+                break
+        return block
 
-    def on_workers(self) -> "PeerRows":
-        chunks = [(future.key, at) for future, at in zip(self.futures, self.holders, strict=True)]
-        return PeerRows(
-            self._cluster.name, self._token, chunks, self._bounds, self.shape, self.dtype
-        )
+    def parts(self, wanted: list[Index]) -> dict[int, Index]:
+        """What to fetch of each chunk: all of it for a run of rows, or else only those rows."""
+        bounds = self._bounds
+        scattered = [positions(index) for index in wanted if not isinstance(index, slice)]
+        found = by_part(np.unique(np.concatenate([bounds[:0], *scattered])), bounds)
+        parts: dict[int, Index] = {number: bounds[number] + local for number, local in found}
+        for start, stop in {(run.start, run.stop) for run in wanted if isinstance(run, slice)}:
+            touched = range(bounds.searchsorted(start, "right") - 1, bounds.searchsorted(stop))
+            parts.update({number: self._span(number) for number in touched})
+        return dict(sorted(parts.items()))
+
+    def held(self, worker: str, parts: dict[int, Index]) -> Any:
+        """The future of these parts, together on one worker."""
+        blocks = {number: self._chunk(number) for number in parts}
+        cut = [number for number, part in parts.items() if not isinstance(part, slice)]
+        places = [parts[number] - self._bounds[number] for number in cut]
+        pieces = self._workers.client.map(take, [*map(blocks.get, cut)], places, pure=False)
+        blocks.update(zip(cut, pieces, strict=True))
+        none = np.empty((0, self.shape[1]), self.dtype)
+        numbers = [slice(0, 0), *parts.values()]
+        return self._workers.submit(worker, tasks.hold, len(self), numbers, none, *blocks.values())
+
+    def replica(self, worker: str) -> Any:
+        """The future of all the rows on one worker, which keeps them from sweep to sweep."""
+        known = self._workers.known
+        self._replicas = {w: f for w, f in self._replicas.items() if w in known and _usable(f)}
+        if worker not in self._replicas:
+            self._replicas[worker] = self.held(worker, self.parts([slice(0, len(self))]))
+        return self._replicas[worker]
+
+    def _chunk(self, number: int) -> Any:
+        if number not in self._chunks or not _usable(self._chunks[number]):
+            worker = list(self._workers.known)[number % len(self._workers.known)]
+            self._chunks[number] = self._make(worker, self._span(number))
+        return self._chunks[number]
+
+    def _span(self, number: int) -> slice:
+        return slice(*self._bounds[number : number + 2].tolist())
+
+    def _arranged(self, worker: str, index: Ints) -> Any:
+        held = self.held(worker, self.parts([index]))
+        return self._workers.submit(worker, tasks.arrange, held, index)
 
     def _copy(self, index: Ints) -> Rows | None:
-        return self._cluster.reordered(self, index)
+        if self.replicated:
+            return None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return PeerRows, tuple(vars(self.on_workers()).values())
+        def make(worker: str, part: slice) -> Any:
+            return self._arranged(worker, index[part])
 
-
-@dataclass(frozen=True, eq=False)
-class PeerRows(Rows):
-    """A worker's side. It asks its peers for the rows that it lacks."""
-
-    job: str
-    token: str
-    chunks: list[tuple[Any, str]]  # each one's key, and the address of a worker that has it
-    bounds: Ints
-    size: tuple[int, int]
-    element: np.dtype[Any]
-
-    in_memory = False
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.size
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self.element
-
-    def take(self, index: Index) -> NDArray[Any]:
-        rows, back = positions(index), None
-        if not len(rows):
-            return np.empty((0, self.shape[1]), self.dtype)
-        if not np.all(rows[1:] > rows[:-1]):
-            rows, back = np.unique(rows, return_inverse=True)
-        block = job_here(self.job).recent.get(self.token, rows, lambda: self._gather(rows))
-        return block if back is None else block[back]
-
-    def _gather(self, rows: Ints) -> NDArray[Any]:
-        wanted: dict[str, Wanted] = {}
-        for number, local in by_part(rows, self.bounds):
-            key, holder = self.chunks[number]
-            first, stop = int(local[0]), int(local[-1]) + 1
-            run = slice(first, stop) if stop - first == len(local) else local
-            wanted.setdefault(holder, []).append((number, key, run))
-        numbers = [number for parts in wanted.values() for number, _, _ in parts]
-        blocks = job_here(self.job).fetch(wanted)
-        if len(blocks) == 1:
-            return blocks[0]
-        return np.concatenate([blocks[place] for place in np.argsort(numbers)])
+        like = SelectedRows(self._like, index)
+        return SpreadRows(self._workers, like, make, self.room, self._near)
 
 
-def chunk_bounds(count: int, row_bytes: int, workers: int, most_bytes: int) -> Ints:
-    """Equal chunks, the same number for each worker."""
-    chunks = workers * math.ceil(count * row_bytes / most_bytes / workers)
-    return np.unique(np.arange(chunks + 1) * count // chunks)
+def _usable(future: Any) -> bool:
+    return future.status not in ("cancelled", "error")
