@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.choose import choose
@@ -20,9 +20,6 @@ from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import ArrayRows, Rows
 from gpudpc.pairs.scratch import Scratch
 from gpudpc.pairs.space import Space, open_space
-
-if TYPE_CHECKING:
-    from gpudpc.distributed.cluster import Cluster
 
 PARAMETERS = ("backend", "memory", "client", "checkpoint", "progress")
 
@@ -103,9 +100,8 @@ class Means:
                         placed, backend, budget >> 2 * halvings, host >> halvings, scratch
                     )
                 else:
-                    cluster = stack.enter_context(self._cluster(pairs, points.width))
-                    place = cluster.spread
-                    space = replace(space, executor=cluster.executor, tile_rows=cluster.tile_rows)
+                    dask, place = stack.enter_context(self._cluster(pairs, points.width, halvings))
+                    space = replace(space, executor=dask, tile_rows=dask.tile_rows)
                 guests = None if points.guests is None else place(points.guests)
                 space = space.of(replace(points, rows=place(points.rows), guests=guests))
             yield replace(space, tile_rows=max(1, space.tile_rows >> halvings))
@@ -123,10 +119,12 @@ class Means:
         host = max(min(free // 2, (free - reserved) * 4 // 5), free // 16)
         return host, host if backend.name == "numpy" else backend.library.free_memory() // 2
 
-    def _cluster(self, pairs: int, features: int) -> "Cluster":
+    def _cluster(self, pairs: int, features: int, halvings: int) -> Any:
         from gpudpc.distributed import check_client
 
         check_client(self.client)
-        from gpudpc.distributed.cluster import Cluster
+        from gpudpc.distributed.cluster import open_cluster
 
-        return Cluster(self.client, self.backend, self.memory, pairs, features)
+        name = self.backend.name if isinstance(self.backend, Backend) else self.backend
+        saving = self.checkpoint is not None
+        return open_cluster(self.client, (name, pairs, features), self.memory, halvings, saving)
