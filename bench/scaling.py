@@ -65,10 +65,10 @@ class Cost(NamedTuple):
         if size <= machine.room:
             moved, tasks = size * (workers - 1), math.sqrt(sweep * workers) + 100 * workers
         else:
-            chunk = min(2**30, machine.room / 8)
-            chunks = workers * math.ceil(size / chunk / workers)
-            group = min(256, max(1, (machine.room / 3 - 2 * chunk) / block - 16))
-            fetched = sweep / group * ((group + 16) * block + 2 * chunk) + 12 * size
+            chunk = min(2**31, machine.room / 8)
+            chunks = max(workers, math.ceil(size / chunk))
+            group = min(256, max(1, machine.room / 3 / block - 16))
+            fetched = sweep / group * (group + 16) * block + 12 * size
             groups = max(workers, 3 * size / machine.room)
             moved = fetched * (1 - 1 / workers)
             tasks = chunks * (chunks + SCATTERED_SWEEPS * groups) + 2 * sweep / group

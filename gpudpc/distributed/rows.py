@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Ints, to_host
 from gpudpc.backends.host import free_host_memory
-from gpudpc.backends.indexing import take
 from gpudpc.distributed import tasks
 from gpudpc.distributed.workers import Workers, attempts
 from gpudpc.files.lazy import by_part
-from gpudpc.pairs.rows import Index, Rows, SelectedRows, positions
+from gpudpc.pairs.rows import Index, Rows, SelectedRows, positions, size
 from gpudpc.pairs.streaming import FarRows
 
-_MAX_CHUNK_BYTES = 1 << 30
+_MAX_CHUNK_BYTES = 2 << 30
 _CHUNKS_PER_ROOM = 8
 
 Maker = Callable[[str, slice], Any]  # the future of a run of rows, on a worker
@@ -30,7 +29,7 @@ class SpreadRows(FarRows):
         self._dtype, self._near = like.host_dtype, near
         self.replicated = self.nbytes <= room
         most = min(_MAX_CHUNK_BYTES, min(room, free_host_memory()) / _CHUNKS_PER_ROOM)
-        count = len(workers.known) * math.ceil(self.nbytes / most / len(workers.known))
+        count = max(len(workers.known), math.ceil(self.nbytes / most))
         self._bounds = np.unique(np.arange(count + 1) * len(self) // count)
         self._chunks: dict[int, Any] = {}
         self._replicas: dict[str, Any] = {}
@@ -53,22 +52,25 @@ class SpreadRows(FarRows):
         return block
 
     def parts(self, wanted: list[Index]) -> dict[int, Index]:
-        """What to fetch of each chunk: all of it for a run of rows, or else only those rows."""
+        """What to fetch of each chunk: scattered rows, or one run that covers all that it needs."""
         bounds = self._bounds
         scattered = [positions(index) for index in wanted if not isinstance(index, slice)]
         found = by_part(np.unique(np.concatenate([bounds[:0], *scattered])), bounds)
-        parts: dict[int, Index] = {number: bounds[number] + local for number, local in found}
+        parts: dict[int, Any] = {number: bounds[number] + local for number, local in found}
+        ends = {number: [rows[0], rows[-1] + 1] for number, rows in parts.items()}
         for start, stop in {(run.start, run.stop) for run in wanted if isinstance(run, slice)}:
-            touched = range(bounds.searchsorted(start, "right") - 1, bounds.searchsorted(stop))
-            parts.update({number: self._span(number) for number in touched})
+            for number in range(bounds.searchsorted(start, "right") - 1, bounds.searchsorted(stop)):
+                both = [*ends.get(number, ()), *np.clip([start, stop], *bounds[number:][:2])]
+                ends[number] = [int(min(both)), int(max(both))]
+                parts[number] = slice(*ends[number])
         return dict(sorted(parts.items()))
 
     def held(self, worker: str, parts: dict[int, Index]) -> Any:
-        """The future of these parts, together on one worker."""
+        """The future of these parts, together on one worker. Each is cut out where it lies."""
         blocks = {number: self._chunk(number) for number in parts}
-        cut = [number for number, part in parts.items() if not isinstance(part, slice)]
-        places = [parts[number] - self._bounds[number] for number in cut]
-        pieces = self._workers.client.map(take, [*map(blocks.get, cut)], places, pure=False)
+        cut = [number for number in parts if size(parts[number]) < size(self._span(number))]
+        arguments = [*map(blocks.get, cut)], [*map(parts.get, cut)], self._bounds[cut].tolist()
+        pieces = self._workers.client.map(tasks.piece, *arguments, pure=False)
         blocks.update(zip(cut, pieces, strict=True))
         none = np.empty((0, self.shape[1]), self.dtype)
         numbers = [slice(0, 0), *parts.values()]

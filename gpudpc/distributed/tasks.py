@@ -59,6 +59,10 @@ class _SomeRows(Rows):
         return take(self.array, places)
 
 
+def piece(chunk: Array, rows: Index, first: int) -> Array:
+    return chunk[positions(rows) - first]
+
+
 def hold(count: int, numbers: list[Index], *blocks: Array) -> Resident:
     """Blocks of a matrix of `count` rows. The first task to read them joins them on the device."""
     return Resident((count, np.concatenate([*map(positions, numbers)]), *blocks))
