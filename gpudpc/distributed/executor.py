@@ -72,20 +72,13 @@ class _Run:
         self._workers, self._work = executor.workers, work
         self._symmetric = geometry.guests is None
         self._spread: dict[str, SpreadRows] = {}
-        self._selections: dict[str, Any] = {}
+        self._views: dict[str, remote.View] = {}
         for name in ("rows", "guests"):
-            rows, index = getattr(geometry, name), None
-            rows = rows.packed if isinstance(rows, BitRows) else rows
-            while isinstance(rows, SelectedRows):
-                index = rows.index if index is None else take(rows.index, index)
-                rows = rows.source
+            rows, view = _unwrapped(getattr(geometry, name))
             if isinstance(rows, SpreadRows):
-                self._spread[name], self._selections[name] = rows, index
-        bits = isinstance(geometry.rows, BitRows)
+                self._spread[name], self._views[name] = rows, view
         geometry = replace(geometry, **dict.fromkeys(self._spread))
-        sweep = remote.Sweep(
-            executor.backend, executor.tile_rows, work, geometry, self._selections, bits
-        )
+        sweep = remote.Sweep(executor.backend, executor.tile_rows, work, geometry, self._views)
         self._shared = self._workers.send(min(self._workers.running()), Resident(sweep))
         self._states: dict[tuple[str, int], Any] = {}
 
@@ -139,11 +132,22 @@ class _Run:
 
     def _parts(self, name: str, group: Sequence[Any]) -> dict[int, Index]:
         wanted: list[Index] = []
-        index = self._selections[name]
+        index, _ = self._views[name]
         for queries, references in map(getattr(self._work, "reads", _reads), group):
             wanted += queries if name == "guests" else references + queries * self._symmetric
         wanted = wanted if index is None else [take(index, rows) for rows in wanted]
         return self._spread[name].parts(wanted)
+
+
+def _unwrapped(rows: Any) -> tuple[Any, remote.View]:
+    """The stored matrix under some rows, and how they are made from it."""
+    if isinstance(rows, BitRows):
+        stored, (index, _) = _unwrapped(rows.packed)
+        return stored, (index, True)
+    if isinstance(rows, SelectedRows):
+        stored, (index, bits) = _unwrapped(rows.source)
+        return stored, (rows.index if index is None else take(index, rows.index), bits)
+    return rows, (None, False)
 
 
 def _reads(task: Any) -> tuple[list[Index], list[Index]]:

@@ -98,6 +98,7 @@ def _start_cluster(stack: ExitStack, visible: list[str]) -> Any:
     command = [sys.executable, "-P", "-m", "dask", "worker", cluster.scheduler_address]
     command += [f"--host={_LOOPBACK}", f"--dashboard-address={_ANY_PORT}", "--no-dashboard"]
     command += ["--nthreads=1", f"--memory-limit={free_host_memory() // len(visible)}"]
+    command += ["--death-timeout=300"]  # in case this process is killed before they connect
     paths = filter(None, [os.environ.get("PYTHONPATH"), *map(os.path.abspath, sys.path)])
     shared = {**os.environ, **_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(paths)}
     processes = []

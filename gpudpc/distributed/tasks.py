@@ -16,6 +16,8 @@ from gpudpc.pairs.bits import BitRows
 from gpudpc.pairs.fold import Fold, State, on_device
 from gpudpc.pairs.rows import ArrayRows, Index, Rows, SelectedRows, positions
 
+View = tuple[Any, ...]  # which of the stored rows, or None for all; and whether to unpack bits
+
 backend_for = lru_cache(maxsize=1)(choose)
 
 
@@ -27,14 +29,13 @@ class Sweep:
     tile_rows: int
     work: Any  # a `Fold`, or a function of a geometry, a backend and a task
     geometry: Any  # without the rows that are on the workers
-    selections: dict[str, Array | None]  # for each such field, the stored rows that it stands for
-    bits: bool
+    views: dict[str, View]  # for each such field
 
     def on_device(self) -> "Sweep":
         backend = backend_for(*self.backend)
-        moved = zip(self.selections, on_device(backend, (*self.selections.values(),)), strict=True)
+        views = {name: on_device(backend, view) for name, view in self.views.items()}
         work = self.work.on(backend) if isinstance(self.work, Fold) else self.work
-        return replace(self, work=work, selections=dict(moved))
+        return replace(self, work=work, views=views)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +110,9 @@ def _opened(shared: Resident, held: tuple[Resident, ...]) -> tuple[Sweep, Backen
     def joined(value: tuple[Any, ...]) -> tuple[Any, ...]:
         return *value[:2], backend.xp.concat(on_device(backend, value[2:]))
 
-    for (name, index), blocks in zip(sweep.selections.items(), held, strict=True):
+    for (name, (index, bits)), blocks in zip(sweep.views.items(), held, strict=True):
         count, numbers, array = blocks.get(joined)
         rows: Rows = ArrayRows(array) if len(numbers) == count else _SomeRows(count, numbers, array)
         rows = rows if index is None else SelectedRows(rows, index)
-        fields[name] = BitRows(rows) if sweep.bits else rows
+        fields[name] = BitRows(rows) if bits else rows
     return sweep, backend, replace(sweep.geometry, **fields)

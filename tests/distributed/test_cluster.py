@@ -152,7 +152,8 @@ def test_the_approximate_search_with_duplicates(client, monkeypatch, request, la
     np.testing.assert_array_equal(model.predict(rows), model.labels_)
 
 
-def test_packed_bits(client):
+def test_packed_bits(client, monkeypatch):
+    monkeypatch.setattr("gpudpc.neighbors.build.MAX_EXACT_ROWS", 100)
     bits = np.packbits(blobs(1000, 128, clusters=4)[0] > 0, axis=1)
     assert_as_alone(DensityPeaks(4, metric="hamming", client=client, **SMALL).fit(bits), bits)
 

@@ -1,5 +1,6 @@
 """What `connect` refuses, and which device each worker gets."""
 
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -37,3 +38,17 @@ def test_devices_are_numbered_among_the_visible(monkeypatch):
     assert local.visible_devices("2,0") == local.visible_devices([2, 0]) == ["7", "4"]
     with pytest.raises(InputError, match="some of 0,1,2"):
         local.visible_devices("3")
+
+
+@pytest.mark.slow
+def test_local_workers_end_when_their_client_is_killed():
+    pytest.importorskip("distributed")
+    script = (
+        "import os, signal; from gpudpc.distributed import connect\n"
+        "with connect(workers=1) as client:\n"
+        "    print(*client.run(os.getpid).values(), *client.run(os.getppid).values(), flush=True)\n"
+        "    os.kill(os.getpid(), signal.SIGKILL)"
+    )
+    # The pipe closes only when the worker and its nanny, which share it, have ended too.
+    done = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, timeout=120)
+    assert len(done.stdout.split()) == 2
