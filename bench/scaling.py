@@ -72,7 +72,7 @@ class Cost(NamedTuple):
             groups = max(workers, 3 * size / machine.room)
             moved = fetched * (1 - 1 / workers)
             tasks = chunks * (chunks + SCATTERED_SWEEPS * groups) + 2 * sweep / group
-        cells = min(128, 2 * n // machine.tile, machine.budget // (32 * n))
+        cells = min(128, math.ceil(n / (0.75 * machine.tile)), machine.budget // (32 * n))
         results = n * (8 * cells + 170)
         operations = n * n * d / machine.operations / workers
         fetching = moved / workers / machine.network

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from gpudpc.pairs.streaming import FarRows
 
 _MAX_CHUNK_BYTES = 2 << 30
 _CHUNKS_PER_ROOM = 8
+_MAX_UPLOADS = 4  # at once
 
 Maker = Callable[[str, slice], Any]  # the future of a run of rows, on a worker
 
@@ -81,6 +83,8 @@ class SpreadRows(FarRows):
         known = self._workers.known
         self._replicas = {w: f for w, f in self._replicas.items() if w in known and _usable(f)}
         if worker not in self._replicas:
+            with ThreadPoolExecutor(min(len(known), _MAX_UPLOADS)) as uploads:
+                list(uploads.map(self._chunk, range(len(self._bounds) - 1)))
             self._replicas[worker] = self.held(worker, self.parts([slice(0, len(self))]))
         return self._replicas[worker]
 

@@ -303,6 +303,7 @@ def test_a_worker_killed_with_its_share_of_the_rows(client, midway, sharded, kin
     "moment", ["before a chunk", "after a chunk", "before the scheduler hears"]
 )
 def test_a_worker_killed_during_the_upload(client, monkeypatch, moment):
+    monkeypatch.setattr("gpudpc.distributed.rows._MAX_UPLOADS", 1)
     scatter, tell, killed = client.scatter, client.scheduler.update_data, []
 
     def kill(address):
