@@ -14,7 +14,7 @@ from gpudpc.pairs.centroids import rank_centroids
 from gpudpc.pairs.space import Space
 
 MIN_RECALL = 0.95
-_PLANNED_RECALL = 0.96  # a little more, so that two seeds share 95% of their edges
+_PLANNED_RECALL = 0.96  # a little more, so that two seeds share about 95% of their edges
 _SIGMAS = 2.5
 # In few dimensions a row's own list alone passes, but then no edge crosses between lists and the
 # graph falls apart there. So neighbours in other lists have a recall to meet as well.

@@ -40,7 +40,8 @@ class TritonSearch(SearchKernels):
             total,
             xp.ascontiguousarray(keys),
         )
-        self._launch(programs.merge_keys, -(-total // _BLOCK), *arguments, given, ROOM=_held(count))
+        blocks = -(-total // programs.MERGED.value)
+        self._launch(programs.merge_keys, blocks, *arguments, given, ROOM=_held(count))
         return None
 
     def search(self, lists: Lists, count: int, side: int) -> list[Array]:

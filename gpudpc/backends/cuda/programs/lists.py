@@ -9,6 +9,8 @@ import triton.language as tl
 from gpudpc.backends.search import keys, members
 
 BLOCK = tl.constexpr(64)
+MERGED = tl.constexpr(32)  # the buffers that one program merges into
+_WIDE = tl.constexpr(32)  # references at once; more do not fit in the registers beside the keys
 _DEPTH = tl.constexpr(16)
 _EMPTY = tl.constexpr(keys.EMPTY)
 _ROW_MASK = tl.constexpr(keys.ROW_MASK)
@@ -32,8 +34,8 @@ def _coordinates(rows: tl.tuple, columns: tl.tensor, features: tl.tensor) -> tl.
 @triton.jit
 def _products(ours: tl.tuple, theirs: tl.tuple, origin: tl.tuple, features: tl.tensor) -> tl.tuple:
     """Squared distances from tensor cores, and for each query the least that can be trusted."""
-    dots = tl.zeros((BLOCK, BLOCK), tl.float32)
-    x_sizes, y_sizes = tl.zeros((BLOCK,), tl.float32), tl.zeros((BLOCK,), tl.float32)
+    dots = tl.zeros((BLOCK, _WIDE), tl.float32)
+    x_sizes, y_sizes = tl.zeros((BLOCK,), tl.float32), tl.zeros((_WIDE,), tl.float32)
     for start in range(0, features, _DEPTH):
         columns = start + tl.arange(0, _DEPTH)
         centre = _coordinates(origin, columns, features)
@@ -52,7 +54,7 @@ def _differences(
 ) -> tl.tensor:
     # Only float64 holds the square of every float32 difference.
     kind: tl.constexpr = tl.float64 if SQUARED else ours[1].dtype
-    total = tl.zeros((BLOCK, BLOCK), kind)
+    total = tl.zeros((BLOCK, _WIDE), kind)
     for feature in range(features):
         x, y = tl.load(ours[0] + feature) * ours[1], tl.load(theirs[0] + feature) * theirs[1]
         gap = x.to(kind)[:, None] - y.to(kind)[None, :]
@@ -121,10 +123,10 @@ def search_lists(
     origin = _member_rows(references, start + tl.arange(0, 1), features)
     own, bound = tl.where(skip_own != 0, tl.load(queries[2] + down), -1), tl.load(bounds + down)
     held = _held(tl.full((BLOCK, ROOM), _EMPTY, tl.int64), count)
-    for left in range(start, stop, BLOCK):
-        across = tl.minimum(left + tl.arange(0, BLOCK), stop - 1)
+    for left in range(start, stop, _WIDE):
+        across = tl.minimum(left + tl.arange(0, _WIDE), stop - 1)
         theirs, ids = _member_rows(references, across, features), tl.load(references[2] + across)
-        others = (ids[None, :] != own[:, None]) & (left + tl.arange(0, BLOCK) < stop)[None, :]
+        others = (ids[None, :] != own[:, None]) & (left + tl.arange(0, _WIDE) < stop)[None, :]
         if squared != 0:
             rough, trusted = _products(ours, theirs, origin, features)
             values = rough.to(tl.float64)
@@ -150,7 +152,7 @@ def merge_keys(
     ROOM: tl.constexpr,
 ) -> None:
     """`slots` are sorted, and `order` has their rows of `keys`. A slot's first takes them all."""
-    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    at = tl.program_id(0) * MERGED + tl.arange(0, MERGED)
     slot = tl.load(slots + at, at < total, -1)
     first = (slot >= 0) & (slot != tl.load(slots + at - 1, (at > 0) & (at < total), -1))
     places, target = tl.arange(0, ROOM)[None, :], buffers + slot.to(tl.int64) * room
