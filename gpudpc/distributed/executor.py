@@ -70,7 +70,7 @@ class _Run:
 
     def __init__(self, executor: DaskExecutor, work: Any, geometry: Any) -> None:
         self._workers, self._work = executor.workers, work
-        self._symmetric = geometry.guests is None
+        self._rows_are_queries = geometry.guests is None
         self._spread: dict[str, SpreadRows] = {}
         self._views: dict[str, remote.View] = {}
         for name in ("rows", "guests"):
@@ -134,7 +134,8 @@ class _Run:
         wanted: list[Index] = []
         index, _ = self._views[name]
         for queries, references in map(getattr(self._work, "reads", _reads), group):
-            wanted += queries if name == "guests" else references + queries * self._symmetric
+            wanted += queries if name == "guests" or self._rows_are_queries else []
+            wanted += references if name == "rows" else []
         wanted = wanted if index is None else [take(index, rows) for rows in wanted]
         return self._spread[name].parts(wanted)
 
