@@ -78,10 +78,10 @@ def host_seconds(X, tile_rows, **parameters):
 
 
 def by_rows():
-    """A card's tiles on a million rows. On a line, most are skipped."""
-    X = np.random.default_rng(1).random((1_000_000, 1), np.float32)
+    """A card's tiles on a million rows. In two dimensions most are skipped; it takes minutes."""
+    X = np.random.default_rng(1).random((1_000_000, 2), np.float32)
     host_seconds(X[:30_000], 1024, percent=0.1)
-    print(f"1M x 1: {host_seconds(X, CARD_TILE_ROWS, percent=0.1)}")
+    print(f"1M x 2: {host_seconds(X, CARD_TILE_ROWS, percent=0.1)}")
 
 
 def by_tiles():

@@ -152,6 +152,7 @@ def test_saving_holds_no_second_copy(tmp_path):
 
 
 @linux
+@pytest.mark.slow
 def test_an_input_four_times_an_enforced_cap(tmp_path):
     from bench.capped import fit_file
 
