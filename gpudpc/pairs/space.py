@@ -105,17 +105,11 @@ class Space:
                         yield done, state
             return
         batches = local.batches(self.geometry, backend, self.tile_rows, tasks)
-        here = self.executor is self.threads
-        work = local.compute if here else partial(_compute, fold)
-        executor = (
-            InOrder(backend) if here and fold.is_light(self.geometry, tasks) else self.executor
-        )
-        outcomes = self.monitor.track(
-            executor.map(partial(work, self.geometry), batches), len(batches)
-        )
-        for batch, results in zip(batches, outcomes, strict=True):
+        threads = InOrder(backend) if fold.is_light(self.geometry, tasks) else self.threads
+        computed = threads.map(partial(local.compute, self.geometry), batches)
+        for batch, results in zip(batches, self.monitor.track(computed, len(batches)), strict=True):
             for result in results:
-                state = local.update(backend, state, result if here else on_device(backend, result))
+                state = local.update(backend, state, result)
             done += len(batch)
             yield done, state
 
@@ -123,10 +117,6 @@ class Space:
         """The exact tile value of each pair (rows[i], others[i])."""
         tasks = [(rows[block], others[block]) for block in self.row_blocks(len(rows))]
         return np.concatenate([np.empty(0), *self.map(_pair_values, tasks)])
-
-
-def _compute(fold: Fold, geometry: Geometry, backend: Backend, batch: Sequence[Any]) -> Any:
-    return fold.on(backend).compute(geometry, backend, batch)
 
 
 def _pair_values(geometry: Geometry, backend: Backend, pairs: tuple[Ints, Ints]) -> Floats:
