@@ -12,6 +12,7 @@ from gpudpc.backends.arrays import Array, dtype_name, to_host
 from gpudpc.backends.search.keys import MAX_ROWS
 from gpudpc.errors import InputError
 from gpudpc.features import Preparation
+from gpudpc.neighbors.build import MAX_EXACT_ROWS
 from gpudpc.pairs.bits import BitRows
 from gpudpc.pairs.mapped import MappedArray
 from gpudpc.pairs.matrix import side_of
@@ -19,6 +20,8 @@ from gpudpc.pairs.rows import ArrayRows, Rows
 from gpudpc.pairs.sparse_rows import SparseRows, own_csr
 
 _REAL = ("float", "bfloat", "int", "uint", "bool")
+_MIN_SPARSE_WIDTH = 1024
+_MAX_SPARSE_SHARE = 0.05
 
 
 def as_rows(X: Any, least: int) -> Rows:
@@ -45,10 +48,24 @@ def prepared(rows: Rows, training: Rows, metric: str, preparation: Preparation |
         sparse = SparseRows.of(rows)
         return sparse if preparation is None else preparation.keeping_sparse(sparse, metric)
     if preparation is None:
-        return rows
+        return SparseRows.of(rows) if _is_mostly_zeros(training) else rows
     if not rows.in_memory or (isinstance(rows, SparseRows) and preparation.components is None):
         return preparation.apply(rows)
     return ArrayRows(preparation.transform(rows))
+
+
+def _is_mostly_zeros(rows: Rows) -> bool:
+    """Whether a dense array is several times quicker to compare as the sparse one that it is.
+
+    Larger arrays stay dense, since only dense rows have an approximate search.
+    """
+    count, width = rows.shape
+    if not (isinstance(rows, ArrayRows) and is_numpy_array(rows.array)):
+        return False
+    if count > MAX_EXACT_ROWS or width < _MIN_SPARSE_WIDTH:
+        return False
+    sample = rows.array[:: 1 + count // 64]
+    return bool(np.count_nonzero(sample) <= _MAX_SPARSE_SHARE * sample.size)
 
 
 def _rows_of(X: Any) -> Rows:

@@ -195,6 +195,19 @@ def test_tfidf_gives_the_same_clusters_sparse_as_dense(shared):
     assert adjusted_rand_score(*labels) == 1
 
 
+@pytest.mark.parametrize("share", [0.01, 0.2])
+@pytest.mark.parametrize("dtype", ["float16", "int64"])
+def test_a_wide_dense_array_with_few_or_many_values(tmp_path, share, dtype):
+    rng = np.random.default_rng(0)
+    rows = ((rng.random((40, 1500)) < share) * rng.uniform(1, 99, (40, 1500))).astype(dtype)
+    model = DensityPeaks(3, method="classic").fit(rows)
+    expected = DensityPeaks(3, method="classic", metric="precomputed").fit(cdist(rows, rows))
+    assert_allclose(model.rho_, expected.rho_, rtol=1e-4)
+    assert_array_equal(model.cluster_centers_, rows[model.centers_], strict=True)
+    model.save(tmp_path / "bare.npz", rows=False)
+    assert_array_equal(load(tmp_path / "bare.npz", rows=rows).predict(rows), model.labels_)
+
+
 POINTS = np.random.default_rng(0).normal(size=(150, 5)) + 12 * np.eye(5)[LABELS]
 GRAPH = kneighbors_graph(POINTS, 20, mode="distance")
 
