@@ -69,7 +69,7 @@ def main():
     inputs = {case: blobs(*case[1:4], spread=case.spread)[0] for case in cases}
     capability = int(choose("cupy:generic", 0, 0).device.compute_capability)
     times = defaultdict(dict)
-    for configuration in CANDIDATES[-2:] if rehearse else CANDIDATES:
+    for configuration in CANDIDATES[:1] if rehearse else CANDIDATES:
         print(f"\n{configuration}")
         try:
             totals = measured(configuration, inputs)
