@@ -1,5 +1,6 @@
-"""Host loops that cannot be vectorised: interpreted when short, and through Numba when long."""
+"""Host loops that cannot be vectorised: interpreted at first, and compiled once that pays."""
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
@@ -9,8 +10,9 @@ import numpy as np
 
 P = ParamSpec("P")
 
-# Below this many entries, interpreting is quicker than importing Numba.
-_LONG = 2**14
+# Interpreting this many entries takes about as long as loading compiled code.
+_MAX_INTERPRETED = 2**17
+_interpreted = 0
 
 
 @cache
@@ -30,7 +32,9 @@ def sequential(loop: Callable[P, None]) -> Callable[P, None]:
 
     @wraps(loop)
     def run(*vectors: Any) -> None:
-        if max(map(len, vectors)) >= _LONG:
+        global _interpreted
+        _interpreted += max(map(len, vectors))
+        if _interpreted >= _MAX_INTERPRETED or "numba" in sys.modules:
             compiled(loop)(*map(_unstrided, vectors))
             return
         # The interpreter indexes lists several times faster than arrays.

@@ -16,7 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the model file holds where the input lies, and no copy of its rows",
     )
     options.add_cut(parser)
-    options.add_method(parser).add_argument(
+    method = options.add_method(parser)
+    method.add_argument(
+        "--weight-column", metavar="NAME", help="a column that says how many times each row counts"
+    )
+    method.add_argument(
+        "--halo-share",
+        type=float,
+        metavar="SHARE",
+        help="graph method: flag this share of rows as halo (default: from the data)",
+    )
+    method.add_argument(
         "--neighbors",
         type=Path,
         metavar="FILE",
@@ -35,13 +45,17 @@ def run(args: argparse.Namespace) -> None:
     from gpudpc.files import in_memory, read
     from gpudpc.files.annotations import annotate
 
-    data = steps.read_input(args)
+    data = steps.read_input(args, carry=[args.weight_column] if args.weight_column else [])
+    weights = data.carried[args.weight_column] if args.weight_column else None
     neighbors = read(args.neighbors) if args.neighbors else None
     parameters = steps.parameters(args)
+    if args.matlab_files and parameters.get("method", "auto") == "auto":
+        parameters["method"] = "classic"
     inputs = [*data.paths, *(neighbors.paths if neighbors else ())]
     with steps.clustering_folder(args, inputs) as draft, steps.dask_client(args) as client:
         model = gpudpc.DensityPeaks(client=client, **parameters)
         with steps.naming(data.name):
-            model.fit(data.points, neighbors=in_memory(neighbors) if neighbors else None)
+            graph = in_memory(neighbors) if neighbors else None
+            model.fit(data.points, sample_weight=weights, neighbors=graph)
         annotate(model, data)
         steps.write_results(model, draft, args)

@@ -25,7 +25,7 @@ from gpudpc.estimator.training import Training
 from gpudpc.pairs.distances import distance_matrix
 from gpudpc.pairs.rows import Rows
 from gpudpc.pairs.space import Space
-from gpudpc.peaks.clusters import Partition, Peaks
+from gpudpc.peaks.clusters import Choice, Partition, Peaks
 
 
 class Membership(NamedTuple):
@@ -43,7 +43,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         Exactly this many clusters. By default, the thresholds decide, or else the data.
     method : {"auto", "classic", "graph"}
         "classic" is the 2014 paper's; "graph" links peaks on the neighbour graph. "auto" is
-        classic for precomputed distances or when a classic parameter is given, and else graph.
+        classic when a classic parameter is given, and else graph.
     metric : {"euclidean", "cosine", "manhattan", "hamming", "precomputed"}
         Hamming counts the bits that differ, in booleans or bytes. Precomputed distances are a
         square matrix, SciPy's condensed form, or a sparse neighbour graph.
@@ -56,7 +56,9 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     n_neighbors : int, optional
         Neighbours a row, for the graph method and the knn kernel.
     min_cluster_size : int, optional
-        The smallest cluster, when the count is chosen from the data.
+        The fewest rows in a cluster. The classic method heeds it when the data decides the count.
+    halo_share : float, optional
+        The graph method flags this share of rows as halo. By default, the data decides.
     exact : bool
         No sampling and no approximate neighbours, at any size.
     scale : {"standard", "minmax", "range", "unit"} or a divisor for each column, optional
@@ -77,6 +79,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     Attributes
     ----------
     labels_, halo_, strength_ : each row's cluster, halo flag and membership strength (0 to 1)
+    outlier_score_ : 1 for a typical row, and higher for one that lies farther out
     assignment_ : each row's cluster, even where `label_halo` makes its label -1
     centers_, cluster_centers_ : the row number of each cluster's centre, and those rows
     rho_, delta_, parent_ : the decision graph
@@ -99,6 +102,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         delta_min: float | None = None,
         n_neighbors: int | None = None,
         min_cluster_size: int | None = None,
+        halo_share: float | None = None,
         exact: bool = False,
         scale: Any = None,
         pca: float | None = None,
@@ -120,6 +124,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         self.delta_min = delta_min
         self.n_neighbors = n_neighbors
         self.min_cluster_size = min_cluster_size
+        self.halo_share = halo_share
         self.exact = exact
         self.scale = scale
         self.pca = pca
@@ -131,23 +136,28 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         self.progress = progress
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, *, neighbors: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, neighbors: Any = None
+    ) -> Self:
         """Cluster the rows of X.
 
+        A whole `sample_weight` gives what that many copies of the row would.
         `neighbors` is a graph that you already have: a matrix of row numbers, the (distances,
         indices) pair of FAISS or scikit-learn, or a sparse matrix.
         """
         X = feature_columns(X, distances=self.metric == "precomputed")
-        found = fitting.fit(X, self.get_params(deep=False), neighbors)
+        found = fitting.fit(X, self.get_params(deep=False), neighbors, sample_weight)
         self._check_features(X, found.training.features, reset=True)
         self.backend_, self.recall_, self.timings_ = found.backend, found.recall, found.timings
         self.annotations_: dict[str, NDArray[Any]] = {}
         self._example = _example_of(X)
         return self._show(found.training, found.peaks, found.partition)
 
-    def fit_predict(self, X: Any, y: Any = None, *, neighbors: Any = None) -> Array:
+    def fit_predict(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, neighbors: Any = None
+    ) -> Array:
         """Cluster the rows of X, and return `labels_`."""
-        return self.fit(X, neighbors=neighbors).labels_
+        return self.fit(X, sample_weight=sample_weight, neighbors=neighbors).labels_
 
     def recut(
         self,
@@ -194,6 +204,22 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         labels = np.where(halo & bool(self.label_halo), -1, self._partition.labels[nearest])
         parts = labels, self._partition.strength[nearest] * fading, halo
         return Membership(*(like(part, _example_of(X)) for part in parts))
+
+    def hierarchy(self) -> dict[str, NDArray[np.int64]]:
+        """The supported levels as the columns level, cluster, parent and size.
+
+        Level 0 is the coarsest, where parents are -1. Clusters are numbered as `recut` at that
+        level's count numbers them.
+        """
+        check_is_fitted(self)
+        above, levels = np.full(len(self._peaks.rho), -1), []
+        for level, count in enumerate(sorted(self.supported_counts_)):
+            choice = Choice(count, min_cluster_size=self.min_cluster_size)
+            found = self._peaks.cut(choice, self._space)
+            parts = np.full(count, level), np.arange(count), above[found.centers]
+            levels.append([*parts, np.bincount(found.labels)])
+            above = found.labels
+        return dict(zip(("level", "cluster", "parent", "size"), np.hstack(levels), strict=True))
 
     def distances(self, rows: Any, columns: Any) -> Floats:
         """The distances between two lists of training rows, as a NumPy matrix."""
@@ -286,6 +312,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
             "labels_": labels,
             "assignment_": partition.labels,
             "strength_": partition.strength,
+            "outlier_score_": peaks.outlier_score(partition),
             "centers_": partition.centers,
             "cluster_centers_": training.centre_rows(partition.centers),
             "rho_": peaks.rho,
@@ -308,9 +335,8 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         return Means.of({**self.get_params(deep=False), "checkpoint": None})
 
     def _space(self) -> AbstractContextManager[Space]:
-        if self.method_ == "graph":  # its cuts need a backend, and no rows
-            return self._means().open(self._training.geometry, light=True)
-        return self._means().open(self._training.unchanged())
+        # The graph method's cuts read the rows once at most.
+        return self._means().open(self._training.unchanged(), light=self.method_ == "graph")
 
     def _nearest(self, X: Any) -> tuple[Any, Floats]:
         check_is_fitted(self)

@@ -20,7 +20,7 @@ def resumable(
     settings: Settings,
     parameters: dict[str, Any],
     hashes: Ints,
-    neighbors: Any,
+    given: Any,
     shrunk: bool,
 ) -> tuple[Space, Settings]:
     """The space and settings for a fit that saves its progress, if it has a folder for that.
@@ -32,7 +32,7 @@ def resumable(
         return space, settings
     job = {
         "data": fingerprint(hashes),
-        "neighbors": None if neighbors is None else joblib.hash(neighbors),
+        "neighbors or weights": joblib.hash(given),
         **asdict(settings),
         **asdict(choice_of(parameters)),
     }

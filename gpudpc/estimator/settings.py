@@ -47,7 +47,11 @@ class Settings:
         if method == "graph" and classic:
             raise InputError(f"{classic[0]} belongs to the classic method, not to method='graph'")
         if method == "auto":
-            method = "classic" if classic or given["metric"] == "precomputed" else "graph"
+            method = "classic" if classic else "graph"
+        if method == "classic" and given["halo_share"] is not None:
+            raise InputError(
+                "halo_share belongs to the graph method; the classic halo is the paper's"
+            )
         return cls(
             method=method,
             metric=given["metric"],
@@ -74,7 +78,9 @@ def choice_of(given: dict[str, Any], centers: Ints | None = None) -> Choice:
     for name in ("rho_min", "delta_min"):
         if given[name] is not None and not _is_number(given[name]):
             raise InputError(f"{name} must be a number; got {given[name]!r}")
-    names = ("n_clusters", "rho_min", "delta_min", "min_cluster_size")
+    if (share := given["halo_share"]) is not None and not (_is_number(share) and 0 <= share <= 1):
+        raise InputError(f"halo_share must be a number from 0 to 1; got {share!r}")
+    names = ("n_clusters", "rho_min", "delta_min", "min_cluster_size", "halo_share")
     choice = Choice(centers=centers, **{name: given[name] for name in names})
     if (choice.n_clusters is not None) + choice.has_rectangle + (centers is not None) > 1:
         raise InputError(

@@ -26,6 +26,7 @@ class Choice:
     delta_min: float | None = None
     centers: Ints | None = None  # ascending
     min_cluster_size: int | None = None
+    halo_share: float | None = None
 
     @property
     def has_rectangle(self) -> bool:
@@ -59,7 +60,7 @@ class Partition:
 
 
 class Peaks(ABC):
-    """A method's findings on one input. Subclasses are dataclasses of arrays, saved whole."""
+    """A method's findings on one input."""
 
     rho: Floats
     delta: Floats
@@ -77,6 +78,11 @@ class Peaks(ABC):
     @abstractmethod
     def supported_counts(self, min_cluster_size: int | None, space: SpaceOpener) -> list[int]:
         """The counts that the data supports, the unaided choice first."""
+
+    def outlier_score(self, partition: Partition) -> Floats:
+        """1 for a row of median density, and higher for one in sparser surroundings."""
+        usual = np.median(self.rho) or 1.0
+        return 2 * usual / (self.rho + usual)
 
     def neighbor_graph(self) -> tuple[Floats | None, NDArray[np.int32]] | None:
         return None

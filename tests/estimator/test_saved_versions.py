@@ -29,7 +29,9 @@ def test_a_released_file_opens_whole(name, version):
     assert_array_equal(model.predict(then["X"]), then["labels_"])
     coarser = model.recut(n_clusters=2)
     assert_array_equal(coarser.labels_, then["coarser labels"])
-    assert_array_equal(coarser.halo_, then["coarser halo"])
+    if model.method_ == "classic" or version == VERSION:
+        assert_array_equal(coarser.halo_, then["coarser halo"])
+    assert model.recut(n_clusters=7).n_clusters_ == 7
 
 
 if __name__ == "__main__":

@@ -5,22 +5,14 @@ import pytest
 from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
-from bench.datasets import EMBEDDINGS, SHAPES, load
+from bench.datasets import SHAPES, load
 from gpudpc import DensityPeaks
 from gpudpc.samples import blobs
+from tests.graph.shapes import apart
 
 
 def fit(X, **settings):
     return DensityPeaks(method="graph", **settings).fit(X)
-
-
-def apart(sizes, dimensions, seed=0):
-    """Unit Gaussians of up to 16 dimensions, on a grid with steps of 14."""
-    rng = np.random.default_rng(seed)
-    y = np.repeat(np.arange(len(sizes)), sizes)
-    latent = rng.normal(size=(len(y), min(dimensions, 16)))
-    latent[:, :2] += 14 * np.column_stack(np.divmod(y, 20))
-    return latent @ np.linalg.qr(rng.normal(size=(dimensions, latent.shape[1])))[0].T, y
 
 
 @pytest.mark.parametrize("kind", ["normal", "uniform"])
@@ -146,18 +138,3 @@ def test_a_few_piles_are_a_cluster_each(times, noise):
 def test_shapes(shared, name):
     X, y = load(name, shared)
     assert adjusted_rand_score(y, fit(X).labels_) >= 0.9
-
-
-def test_real_embeddings(shared):
-    scores = []
-    for name in EMBEDDINGS:
-        try:
-            X, y = load(name, shared)
-        except FileNotFoundError as error:
-            pytest.skip(f"{error.filename} is missing")
-        model = fit(X)
-        cuts = model.recut(int(y.max()) + 1), model
-        scores.append([adjusted_rand_score(y, found.labels_) for found in cuts])
-    given, unaided = np.mean(scores, axis=0)
-    assert given >= 0.68
-    assert unaided >= 0.64

@@ -61,11 +61,16 @@ KINDS = {
         lists_within_dc="touches",
         graph_counts="linked_counts",
     ),
-    "graph method": _kind("peaks.linked:LinkedPeaks", "rho delta parent tree copies farthest"),
-    "tree": _kind(
-        "peaks.graph.tree:PeakTree",
-        "rho delta parent copies uphill peaks linkage bridges counts neighbors votes",
+    "graph method": _kind(
+        "peaks.graph.method:GraphPeaks",
+        "tree duplicates neighbors farthest has_density",
+        mean_distance="unrelated",
     ),
+    "tree": _kind(
+        "peaks.graph.pipeline:PeakTree", "rho delta parent leaves peaks merges linkage counts"
+    ),
+    "neighbors": _kind("neighbors.results:Neighbors", "indices distances recall index"),
+    "index": _kind("neighbors.index:Index", "centroids assignment width limit trained"),
     "clusters": _kind("peaks.clusters:Partition", "labels centers strength halo supported_counts"),
 }
 # The key of each of the estimator's attributes that is stored as it is.

@@ -1,11 +1,10 @@
-"""The graph method: density peaks on the neighbour graph, linked into a tree.
+"""The graph method: density peaks and communities on the neighbour graph.
 
-twins → terrain → basins → links → merges → levels and summits → tree → cutting → settling
+`pipeline.py` has the stages in order, and docs/graph-method.md their equations.
 """
 
-from gpudpc.peaks.graph.cutting import Clusters, cut, supported_counts
-from gpudpc.peaks.graph.tree import PeakTree, link_peaks
+from gpudpc.peaks.graph.method import GraphPeaks
 
 DEFAULT_NEIGHBORS = 30
 
-__all__ = ["DEFAULT_NEIGHBORS", "Clusters", "PeakTree", "cut", "link_peaks", "supported_counts"]
+__all__ = ["DEFAULT_NEIGHBORS", "GraphPeaks"]

@@ -1,118 +1,140 @@
-"""From the tree to clusters: at a count, at the best count, or around given centres."""
+"""Clusters at a count that is not an offered level, or around given centres."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 
-from gpudpc.backends.arrays import Bools, Floats, Ints, to_host
-from gpudpc.backends.backend import Backend
+from gpudpc.backends.arrays import Floats, Ints, to_host
 from gpudpc.errors import InputError
-from gpudpc.peaks.graph.forest import Hierarchy, join
-from gpudpc.peaks.graph.settling import settle
-from gpudpc.peaks.graph.tree import DEFAULT_MIN_SIZE, PeakTree, basin_of
+from gpudpc.peaks.graph.communities import Communities
+from gpudpc.peaks.graph.forest import join
+from gpudpc.peaks.graph.hierarchy import refined
+from gpudpc.peaks.graph.louvain import contracted
+from gpudpc.peaks.graph.partitions import majority, meet
+from gpudpc.peaks.graph.pipeline import PeakTree, densest_rows, links_of
+from gpudpc.peaks.graph.tree import Tree
 from gpudpc.peaks.order import density_order, roots
 
-_HALO_STRENGTH = 0.5
+# A candidate starts from a level with this many times the clusters asked for.
+_BY_EDGES = 1.5
+_BY_CENTROIDS = 2
+_MAX_CENTROIDS = 4000  # linking them takes quadratic time and memory
 
 
-@dataclass(frozen=True, eq=False)
-class Clusters:
-    labels: Ints  # numbered in the row order of the centres
-    centers: Ints
-    halo: Bools
-    strength: Floats  # from 0 to 1
+def at_count(
+    peaks: PeakTree, weights: Floats, found: Communities | None, count: int, min_size: float
+) -> Ints:
+    """Each distinct row's label: the best of a few partitions into `count`, refined."""
 
+    def is_valid(labels: Ints) -> bool:
+        sizes = np.bincount(labels, weights)
+        return len(sizes) == count and sizes.min() >= min_size
 
-def supported_counts(tree: PeakTree, min_cluster_size: int | None = None) -> list[int]:
-    """The counts that the data supports, best first."""
-    basin = basin_of(tree.uphill, tree.peaks)
-    found = _supported_leaders(tree, basin, min_cluster_size or DEFAULT_MIN_SIZE)
-    return list(dict.fromkeys(len(np.unique(leader)) for leader in found))
-
-
-def cut(
-    tree: PeakTree,
-    backend: Backend,
-    n_clusters: int | None = None,
-    min_cluster_size: int | None = None,
-    centers: Ints | None = None,
-) -> Clusters:
-    """A cluster around each of `centers`, or `n_clusters` of them, or else the best count."""
-    basin = basin_of(tree.uphill, tree.peaks)
-    least = DEFAULT_MIN_SIZE
-    if centers is not None:
-        if len(np.unique(centers)) < len(centers):
-            raise InputError("two of the centres are the same row, or copies of one row")
-        centers = np.sort(centers)
-        leader = _leaders(tree, basin, centers)
-    elif n_clusters is not None:
-        leader = _densest_peaks(tree, slice(max(len(tree.peaks) - n_clusters, 0)))
-        centers = np.union1d(leader, _lesser_centres(tree, n_clusters - len(tree.peaks)))
-    else:
-        least = min_cluster_size or least
-        leader = next(_supported_leaders(tree, basin, least))
-        centers = np.unique(leader)
-
-    up = tree.uphill.copy()
-    up[tree.peaks], up[centers] = leader, -1
-    labels = np.searchsorted(centers, to_host(roots(backend.asarray(up))))
-    held = _cores(tree, backend, labels, least)
-    held[centers] = True
-    labels, support = settle(tree, backend, labels, held)
-
-    log_rho = np.log(tree.rho)
-    usual = np.bincount(labels, log_rho) / np.bincount(labels)
-    strength = support * np.exp(np.minimum(log_rho - usual[labels], 0))
-    return Clusters(labels, centers, strength < _HALO_STRENGTH, strength)
-
-
-def _densest_peaks(tree: PeakTree, made: Bools | slice) -> Ints:
-    """The densest peak of each leaf's cluster, after these merges."""
-    return tree.peaks[join(len(tree.peaks), *tree.bridges[:, made])[0]]
-
-
-def _leaders(tree: PeakTree, basin: Ints, centers: Ints) -> Ints:
-    """The centre that each leaf goes with, when no merge may bring two centres together."""
-    leaves = len(tree.peaks)
-    first, second = tree.bridges
-    cluster = join(leaves, first, second, np.bincount(basin[centers], minlength=leaves).clip(0, 1))[
-        0
-    ]
-    centers = centers[density_order(tree.rho[centers])]
-    names, densest = np.unique(cluster[basin[centers]], return_index=True)
-    return centers[densest][np.searchsorted(names, cluster)]
-
-
-def _lesser_centres(tree: PeakTree, count: int) -> Ints:
-    """For more clusters than there are peaks: the other rows with the largest rho × delta."""
-    if count <= 0:
-        return np.empty(0, np.int64)
-    rows = np.flatnonzero(tree.uphill >= 0)
-    return rows[density_order((tree.rho * tree.delta)[rows])[:count]]
-
-
-def _supported_leaders(tree: PeakTree, basin: Ints, least: int) -> Iterator[Ints]:
-    """For each supported count, each leaf's centre. Clusters under `least` rows go on merging."""
-    leaves = len(tree.peaks)
-    hierarchy = Hierarchy(*tree.linkage[:, :2].T.astype(np.int64))
-    sizes = hierarchy.totals(np.bincount(basin, tree.copies))
-    is_large = sizes >= min(least, sizes[-1])
-    both_large = is_large[hierarchy.left] & is_large[hierarchy.right]
-    for count in tree.counts:
-        made = ~both_large | (np.arange(leaves - 1) < leaves - count)
-        yield _densest_peaks(tree, made)
-
-
-def _cores(tree: PeakTree, backend: Backend, labels: Ints, least: int) -> Bools:
-    """The densest rows of each cluster, as many as make `least` with their copies."""
-    xp = backend.xp
-    order = density_order(backend.asarray(tree.rho))
-    order = to_host(
-        xp.take(order, xp.argsort(xp.take(backend.asarray(labels), order), stable=True))
+    if found is not None and count > found.levels[0].count:
+        found = None
+    numbered = (
+        meet(labels, labels) for labels in _candidates(peaks, weights, found, count, min_size)
     )
-    before = np.cumsum(tree.copies[order]) - tree.copies[order]
-    starts = np.r_[0, np.cumsum(np.bincount(labels))[:-1]]
-    held = np.empty(len(labels), bool)
-    held[order] = before - before[starts][labels[order]] < least
-    return held
+    if not (candidates := list(filter(is_valid, numbered))):
+        raise InputError(
+            f"found no way to make {count} clusters of at least {min_size:g} rows each from these "
+            f"{weights.sum():g}; lower n_clusters or min_cluster_size"
+        )
+    if found is None:
+        return candidates[0]
+    firsts = found.rows.groups.distinct
+    best = max(candidates, key=partial(_score, found)) if len(candidates) > 1 else candidates[0]
+    on_device = found.graph.space.backend.asarray(best[firsts])
+    # Where the graph shows no valley to follow, centroids alone place the borders, as in k-means.
+    is_flat = not (found.by_persistence or found.has_valleys(_on_nodes(found, best)))
+    labels = _refined(found, best, firsts[densest_rows(found, on_device, count)], is_flat)
+    return labels if is_valid(labels) else best
+
+
+def _candidates(
+    peaks: PeakTree, weights: Floats, found: Communities | None, count: int, min_size: float
+) -> Iterator[Ints]:
+    if count <= len(peaks.peaks):
+        tree = Tree(peaks.merges, np.bincount(peaks.leaves, weights))
+        yield tree.cut(count, min_size, exactly=True)[peaks.leaves]
+        if found is None or found.by_persistence or found.is_forced:
+            return
+    if found is None:
+        yield around(peaks, None, _by_gamma(peaks, count))
+        return
+    yield _merged_by_edges(peaks, found, count, min_size)
+    # Size plays no part in this one, so it suits classes of very unequal size.
+    level = found.level_with(_BY_CENTROIDS * count)
+    if found.graph.features is not None and level.count <= _MAX_CENTROIDS:
+        merges = linkage(found.criterion.means(level.labels)[:, :-1], "average")
+        labels = fcluster(merges, count, "maxclust")[level.labels]
+        yield to_host(found.on_rows(labels))[found.rows.groups.inverse]
+
+
+def _on_nodes(found: Communities, labels: Ints) -> Ints:
+    nodes = to_host(found.nodes)
+    of_nodes = majority(nodes, labels[found.rows.groups.distinct], np.ones(len(nodes), np.int64))
+    return meet(of_nodes, of_nodes)
+
+
+def _score(found: Communities, labels: Ints) -> float:
+    of_nodes = _on_nodes(found, labels)
+    coverage = contracted(found.adjacency, of_nodes).trace() / found.adjacency.sum()
+    return found.criterion.score_at_count(of_nodes, coverage)
+
+
+def around(peaks: PeakTree, found: Communities | None, centers: Ints) -> Ints:
+    """Each distinct row's label, when no merge may bring two of the centres together."""
+    leaves, size = peaks.leaves, len(peaks.peaks)
+    sets = join(size, *peaks.merges, np.bincount(leaves[centers], minlength=size).clip(0, 1))[0]
+    by_density = centers[density_order(peaks.rho[centers])]
+    leader = np.empty(size, np.int64)
+    leader[sets[leaves[by_density[::-1]]]] = by_density[::-1]
+    # Rows follow their parents inside a leaf, so that several centres can share one.
+    inside = (leaves[peaks.parent] == leaves) & (peaks.parent >= 0)
+    up = np.where(inside, peaks.parent, leader[sets[leaves]])
+    up[centers] = -1
+    labels = np.searchsorted(centers, roots(up))
+    if found is None or not np.isin(centers, found.rows.groups.distinct).all():
+        return labels
+    return _refined(found, labels, centers)
+
+
+def _merged_by_edges(peaks: PeakTree, found: Communities, count: int, min_size: float) -> Ints:
+    level = found.level_with(_BY_EDGES * count)
+    groups, sizes = found.rows.groups, found.contracted.sizes
+    on_nodes = meet(level.labels, found.parts)
+    on_rows = found.on_rows(on_nodes)
+    labels = to_host(on_rows)[groups.inverse]
+    tops = groups.distinct[densest_rows(found, on_rows, on_nodes.max() + 1)]
+    tree = Tree.of(
+        contracted(found.adjacency, on_nodes),
+        np.bincount(on_nodes, sizes),
+        np.bincount(labels[groups.distinct], found.rows.weights),
+        [majority(on_nodes, found.parts, sizes)],
+        links_of(labels, tops, peaks.delta, peaks.parent),
+    )
+    return tree.cut(count, min_size, exactly=True)[labels]
+
+
+def _by_gamma(peaks: PeakTree, count: int) -> Ints:
+    """The leaves' peaks, and then the other rows with the largest rho × delta."""
+    gamma = peaks.rho * peaks.delta
+    gamma[peaks.peaks] = np.inf
+    return np.sort(density_order(gamma)[:count])
+
+
+def _refined(found: Communities, labels: Ints, held: Ints, by_centroids: bool = False) -> Ints:
+    """After local moves, which the `held` rows do not make. No row crosses a gap."""
+    backend, groups = found.graph.space.backend, found.rows.groups
+    own = labels[groups.distinct]
+    parts = found.parts[to_host(found.nodes)]
+    # Labels that share a part may trade rows.
+    sets = join(
+        len(held) + parts.max() + 1, *np.unique(np.stack([own, len(held) + parts]), axis=1)
+    )[0]
+    is_held = backend.asarray(np.isin(groups.distinct, held))
+    moved = refined(found, backend.asarray(own), sets[: len(held)], is_held, by_centroids)
+    return to_host(moved).astype(np.int64)[groups.inverse]

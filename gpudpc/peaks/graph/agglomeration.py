@@ -1,43 +1,38 @@
-"""Basins merged two groups at a time, the most strongly linked for their size first."""
+"""Nodes merged two sets at a time, the most strongly joined for their size first."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
-from gpudpc.backends.arrays import Bools, Floats, Ints
+from gpudpc.backends.arrays import Ints
 from gpudpc.backends.compiled import sequential
 
 
-class Merges(NamedTuple):
-    first: Ints  # a basin on each side, where the two sides are most strongly linked
-    second: Ints
-    weight: Floats  # of the links between the sides
-    reach: Floats  # those links' weight × reach
-    cost: Floats  # smaller volume² × larger volume / weight; a volume is the weight of all links
+def agglomerate(adjacency: csr_array, sizes: Ints, group: Ints) -> Ints:
+    """The merges within groups that edges allow, cheapest first: 2 × merges, a node on each side.
 
-    def take(self, index: Ints | Bools) -> "Merges":
-        fields: list[Any] = [field[index] for field in self]
-        return Merges(*fields)
-
-
-def agglomerate(totals: csr_array, volume: Floats, group: Ints) -> Merges:
-    """Every merge that a link allows, cheapest first, but all within groups before any between."""
-    size, starts = len(volume), totals.indptr.astype(np.int64)
-    # Each basin's links as a chain of entries, so that two basins' chains can be joined at no cost.
-    following = np.arange(1, totals.nnz + 1, dtype=np.int32)
+    A merge costs smaller size² × larger size / the weight between them, so small sets go first.
+    """
+    size = len(sizes)
+    adjacency = adjacency + eye_array(size, format="csr")  # so that no node is without an entry
+    adjacency.sort_indices()
+    starts = adjacency.indptr.astype(np.int64)
+    # Each node's edges as a chain of entries, so that two nodes' chains can be joined at no cost.
+    following = np.arange(1, adjacency.nnz + 1, dtype=np.int32)
     following[starts[1:] - 1] = -1
     source = np.repeat(np.arange(size, dtype=np.int32), np.diff(starts))
-    links = (
+    edges = (
         source,
-        totals.indices.astype(np.int32),
-        totals.data.real.copy(),
-        totals.data.imag.copy(),
+        adjacency.indices.astype(np.int32),
+        adjacency.data,
+        following,
+        starts[:-1].copy(),
     )
-    found = Merges(np.full(size, -1), np.full(size, -1), *np.zeros((3, size)))
-    _follow_nearest(*links, following, starts[:-1].copy(), volume.copy(), group, *found)
-    found = found.take(found.first >= 0)
-    return found.take(np.lexsort((found.cost, group[found.first] != group[found.second])))
+    (first, second), cost = np.full((2, size), -1), np.zeros(size)
+    _follow_nearest(*edges, sizes.astype(np.float64), group.astype(np.int64), first, second, cost)
+    made = np.flatnonzero(first >= 0)
+    return np.stack([first, second])[:, made[np.argsort(cost[made], kind="stable")]]
 
 
 @sequential
@@ -45,15 +40,12 @@ def _follow_nearest(
     source: Any,
     target: Any,
     weight: Any,
-    reach: Any,
     following: Any,
     head: Any,
     volume: Any,
     group: Any,
     merged_first: Any,
     merged_second: Any,
-    merged_weight: Any,
-    merged_reach: Any,
     merged_cost: Any,
 ) -> None:
     """The nearest-neighbour chain algorithm. It is exact, as no merge makes another cheaper."""
@@ -73,7 +65,7 @@ def _follow_nearest(
         node = chain[depth - 1]
         in_chain[node] = True
 
-        # Leave one entry for each neighbouring group, and none for links inside this one.
+        # Leave one entry for each neighbouring set of the same group.
         entry, head[node], last = head[node], -1, -1
         while entry >= 0:
             other = target[entry]
@@ -85,8 +77,7 @@ def _follow_nearest(
                 if weight[entry] > weight[kept]:
                     source[kept], target[kept] = source[entry], target[entry]
                 weight[kept] += weight[entry]
-                reach[kept] += reach[entry]
-            elif other != node:
+            elif other != node and group[other] == group[node]:
                 if last < 0:
                     head[node] = entry
                 else:
@@ -101,15 +92,14 @@ def _follow_nearest(
 
         behind = chain[depth - 2] if depth > 1 else -1
         back = entry_to[behind] if depth > 1 else -1
-        nearest, least, outside, cost_back = -1, np.inf, True, 0.0
+        nearest, least, cost_back = -1, np.inf, 0.0
         entry = head[node]
         while entry >= 0:
             other = up[target[entry]]
             entry_to[other] = -1
             cost = min(volume[node], volume[other]) * (volume[node] * volume[other]) / weight[entry]
-            leaves = group[other] != group[node]
-            if leaves < outside or (leaves == outside and cost < least):
-                nearest, least, outside = other, cost, leaves
+            if cost < least:
+                nearest, least = other, cost
             if entry == back:
                 cost_back = cost
             entry = following[entry]
@@ -120,7 +110,6 @@ def _follow_nearest(
 
         # The nearest is the one behind, or else is tied with it.
         merged_first[merges], merged_second[merges] = source[back], target[back]
-        merged_weight[merges], merged_reach[merges] = weight[back], reach[back]
         merged_cost[merges] = cost_back
         merges += 1
         keeps, joins = min(node, behind), max(node, behind)

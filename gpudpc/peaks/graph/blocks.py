@@ -1,0 +1,29 @@
+"""Passes over neighbour lists, a block of rows at a time."""
+
+from collections.abc import Callable
+
+from gpudpc.backends.arrays import Array
+from gpudpc.pairs.space import Space, split
+
+_SAMPLE = 2048
+
+
+def by_blocks(
+    space: Space, shape: tuple[int, ...], work: Callable[[slice], tuple[Array, ...]], axis: int = 0
+) -> tuple[Array, ...]:
+    """`work`'s arrays, joined, over blocks of lists that each take about a tile's memory."""
+    rows, width = shape
+    blocks = split(0, rows, max(space.tile_rows, space.tile_rows**2 // (4 * width)))
+    if len(blocks) < 2:
+        return work(slice(0, rows))
+    found = space.threads.map(lambda _, block: work(block), blocks)
+    return tuple(space.backend.xp.concat(parts, axis=axis) for parts in zip(*found, strict=True))
+
+
+def sample_of(rows: Array) -> Array:
+    """Evenly spaced rows: all of a small array, and of a larger one enough for a median."""
+    return rows[:: sample_step(rows.shape[0]), ...]
+
+
+def sample_step(size: int) -> int:
+    return 1 if size <= _SAMPLE else size // (_SAMPLE // 2)

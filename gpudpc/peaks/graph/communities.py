@@ -1,0 +1,152 @@
+"""From neighbour lists to communities at every resolution, and the one level that is chosen."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from gpudpc.backends.arrays import Array, Floats, Ints, to_host
+from gpudpc.backends.indexing import inverse, take
+from gpudpc.peaks.graph import gaps, valleys
+from gpudpc.peaks.graph.collapse import WeightedRows
+from gpudpc.peaks.graph.criterion import Criterion
+from gpudpc.peaks.graph.density import knn_density
+from gpudpc.peaks.graph.edges import Contracted, Graph, edge_weights
+from gpudpc.peaks.graph.features import principal_components
+from gpudpc.peaks.graph.louvain import Level, levels_of
+from gpudpc.peaks.graph.moves import move, renumbered
+from gpudpc.peaks.graph.partitions import majority, meet
+from gpudpc.peaks.graph.persistence import merge_by_persistence
+from gpudpc.peaks.order import density_order
+
+# Under this intrinsic dimension, kNN density is sharp enough to show each cluster's peak.
+_FEW_DIMENSIONS = 4.5
+_NODE_ROWS = 120  # a node this large would pay as much as all its edges could gain
+_NODE_ROUNDS = 4
+_MIN_CLUSTER_ROWS = 20  # the same, for a cluster at the highest resolution
+_SHARPNESS = 60  # levels within about the inverse of this of the best score share in the choice
+
+
+@dataclass(frozen=True, eq=False)
+class Communities:
+    """Rows are gathered into small nodes on the device, and the host works on those."""
+
+    rows: WeightedRows
+    graph: Graph
+    nodes: Array  # each row's
+    contracted: Contracted
+    parts: Ints  # each node's; no cluster of the chosen level spans two
+    has_density: bool
+    is_forced: bool  # whether the parts are known to be the clusters
+
+    @cached_property
+    def criterion(self) -> Criterion:
+        return Criterion.of(self.graph, self.nodes, self.contracted.sizes)
+
+    @cached_property
+    def adjacency(self) -> csr_array:
+        sums = self.criterion.sums
+        return self.contracted.adjacency(
+            None if sums is None or self.by_persistence else sums[:, :-1]
+        )
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        resolution = max(len(self.graph) / _MIN_CLUSTER_ROWS, 8)
+        return levels_of(self.adjacency, self.contracted.sizes, resolution)
+
+    @cached_property
+    def scores(self) -> Floats:
+        return np.array(
+            [self.criterion.score(level.labels, level.coverage) for level in self.levels]
+        )
+
+    @property
+    def by_persistence(self) -> bool:
+        return self.has_density and self.graph.density.dimension < _FEW_DIMENSIONS
+
+    @cached_property
+    def chosen(self) -> Ints:
+        """Each node's cluster, numbered from 0."""
+        if self.is_forced:
+            return self.parts
+        if self.by_persistence:
+            labels = merge_by_persistence(self.graph, self.nodes, self.contracted, self.parts)
+            return meet(labels, self.parts)
+        # A mean over the best levels is steadier than the single best.
+        sizes = np.log([level.count for level in self.levels])
+        odds = np.exp(_SHARPNESS * (self.scores - self.scores.max()))
+        best = int(np.abs(sizes - np.average(sizes, weights=odds)).argmin())
+        labels = self.levels[best].labels
+        if self.has_density:
+            coarser = [level.labels for level in self.levels[best + 1 :]]
+            for groups in (np.zeros_like(labels), self.parts, *coarser[::-1]):
+                labels = self._without_flat_borders(meet(labels, self.parts), groups)
+        return meet(labels, self.parts)
+
+    def level_with(self, count: float) -> Level:
+        """The coarsest level with at least this many clusters, or else the nodes."""
+        return [self.levels[0], *(level for level in self.levels if level.count >= count)][-1]
+
+    def has_valleys(self, labels: Ints) -> bool:
+        """Whether the borders that these labels draw inside the chosen clusters are valleys."""
+        depth, weight = valleys.valley_depths(
+            self.contracted, meet(labels, self.chosen), self.chosen
+        )
+        return (
+            not self.has_density
+            or depth @ weight * self._dimension >= valleys.MIN_DEPTH * weight.sum()
+        )
+
+    @property
+    def _dimension(self) -> float:
+        return self.graph.density.wide_dimension
+
+    def resolution_at(self, count: int) -> float:
+        """The resolution that gives about this many clusters."""
+        return min(self.levels, key=lambda level: abs(np.log(level.count / count))).resolution
+
+    def on_rows(self, labels: Ints) -> Array:
+        """Each row's label, on the device, from its node's."""
+        return take(self.graph.space.backend.asarray(labels.astype(np.int32)), self.nodes)
+
+    def _without_flat_borders(self, labels: Ints, groups: Ints) -> Ints:
+        groups = majority(labels, groups, self.contracted.sizes)[labels]
+        depth, weight = valleys.valley_depths(self.contracted, labels, groups)
+        flat = (depth * self._dimension < valleys.MIN_DEPTH) & (weight > 0)
+        return np.where(flat[groups], groups, len(flat) + labels)
+
+
+def find_communities(
+    rows: WeightedRows, power: float, has_features: bool, has_density: bool, forced: Ints | None
+) -> Communities:
+    """`forced` gives each row its cluster, where that is known already."""
+    space, size = rows.space, len(rows.weights)
+    backend = space.backend
+    density = knn_density(space, rows.indices, rows.distances, rows.weights, power)
+    order = density_order(density.rho)
+    rank = inverse(backend.xp.astype(order, backend.xp.int32))
+    graph = Graph(space, density, rank, rows.indices, edge_weights(space, rows.indices))
+    if has_features:
+        unit_length = density.dimension >= _FEW_DIMENSIONS
+        graph = replace(graph, features=principal_components(space, power, unit_length))
+
+    # Each row starts alone, labelled by its rank, so that nodes come out densest first.
+    isolated = gaps.isolated_rows(graph, rows.weights) if has_density else np.empty(0, np.int64)
+    if forced is None:
+        parents = np.zeros(size, np.int64)
+        parents[to_host(take(rank, isolated))] = 1 + np.arange(len(isolated))
+    else:
+        parents = forced[to_host(order)]
+    nodes = move(graph, rank, parents, max(size / _NODE_ROWS, 1), _NODE_ROUNDS, evidence=0)
+    nodes, count = renumbered(nodes, size)
+    among = graph.contract(nodes, count)
+    parts = np.zeros(count, np.int64)
+    if forced is not None:
+        parts[to_host(nodes)] = forced
+    elif has_density:
+        parts = gaps.components(graph, nodes, among, to_host(take(nodes, isolated)))
+    return Communities(
+        rows, graph, nodes, among, meet(parts, parts), has_density, forced is not None
+    )

@@ -1,0 +1,94 @@
+"""The chosen level and a few others, refined row by row and made to nest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpudpc.backends.arrays import Array, Ints, to_host
+from gpudpc.backends.indexing import take
+from gpudpc.peaks.graph.communities import Communities
+from gpudpc.peaks.graph.moves import move
+from gpudpc.peaks.graph.partitions import majority
+
+MAX_LEVELS = 5
+MIN_RATIO = 1.4  # between the counts of two offered levels
+ROUNDS = 3
+_EVIDENCE = 0.35
+_CENTROIDS_ALONE = 30, 100.0  # rounds and evidence
+_LEAVES_PER_CLUSTER = 8
+_MIN_LEAVES = 64
+
+
+class Nested(NamedTuple):
+    leaves: Array  # each row's, on the device
+    levels: list[Ints]  # each leaf's cluster at each offered level, the chosen one first
+
+
+def refined(
+    found: Communities,
+    labels: Array,
+    parents: Ints,
+    held: Array | None = None,
+    by_centroids: bool = False,
+) -> Array:
+    """After local moves, in which `by_centroids` leaves the edges next to no say."""
+    if len(parents) == len(np.unique(parents)):
+        return labels
+    effort = _CENTROIDS_ALONE if by_centroids else (ROUNDS, _EVIDENCE)
+    return move(found.graph, labels, parents, found.resolution_at(len(parents)), *effort, held)
+
+
+def nested_levels(found: Communities) -> Nested:
+    backend, sizes, chosen = found.graph.space.backend, found.contracted.sizes, found.chosen
+    xp = backend.xp
+    coarser, finer = _other_levels(found)
+    labels = refined(found, found.on_rows(chosen), majority(chosen, found.parts, sizes))
+    # Each level as the labels of the finest one so far.
+    levels, above = [np.arange(chosen.max() + 1), *coarser], chosen
+    for level in finer:
+        # A cluster goes whole to its main parent. Its other rows start in their parent's largest.
+        level = np.where(majority(level, above, sizes)[level] == above, level, -1)
+        largest = majority(above, level + 1, sizes * (level >= 0)) - 1
+        largest = np.where(largest < 0, level.max() + 1 + np.arange(len(largest)), largest)
+        level = np.where(level < 0, largest[above], level)
+        parents = majority(level, above, sizes)
+        own, parent_of, largest = found.on_rows(level), *map(backend.asarray, (parents, largest))
+        own = xp.astype(own, xp.int64)
+        labels = xp.where(take(parent_of, own) == labels, own, take(largest, labels))
+        labels = refined(found, labels, parents)
+        levels, above = [*(each[parents] for each in levels), np.arange(len(parents))], level
+
+    wanted = max(_LEAVES_PER_CLUSTER * len(np.unique(above)), _MIN_LEAVES)
+    fine = found.level_with(wanted)
+    keys = xp.astype(labels, xp.int64) * fine.count + found.on_rows(fine.labels)
+    keys, leaves = xp.unique_inverse(keys)
+    return Nested(
+        xp.astype(leaves, xp.int32), [each[to_host(keys) // fine.count] for each in levels]
+    )
+
+
+def _other_levels(found: Communities) -> tuple[list[Ints], list[Ints]]:
+    """The best-scoring levels whose counts are well apart: coarser ones as labels of the chosen
+    clusters, and finer ones as labels of the nodes. Both go outward from the chosen level."""
+    chosen, sizes = found.chosen, found.contracted.sizes
+    counts, picked = [chosen.max() + 1], []
+    may_split = not (found.by_persistence or found.is_forced)
+    for place in np.argsort(-found.scores, kind="stable") if counts[0] > 1 else ():
+        level = found.levels[place]
+        apart = np.abs(np.log(level.count / np.array(counts))).min() > np.log(MIN_RATIO)
+        if (
+            apart
+            and level.count > 1
+            and (level.count < counts[0] or (may_split and found.has_valleys(level.labels)))
+        ):
+            counts.append(level.count)
+            picked.append(level)
+            if len(counts) == MAX_LEVELS:
+                break
+    picked.sort(key=lambda level: level.count)
+    coarser, below = [], np.arange(counts[0])
+    for level in picked[::-1]:
+        if level.count < counts[0]:
+            below = majority(below[chosen], level.labels, sizes)[below]
+            coarser.append(below)
+    return coarser, [level.labels for level in picked if level.count > counts[0]]

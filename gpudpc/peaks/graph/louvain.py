@@ -1,0 +1,101 @@
+"""Communities of the contracted graph, at each resolution from high to low (Blondel et al. 2008).
+
+The objective is the share of edge weight inside clusters, less the resolution times the sum of
+their squared shares of the rows.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.backends.compiled import sequential
+from gpudpc.peaks.graph.moves import renumbered
+
+_STEP = 2**0.5
+_MIN_RESOLUTION = 1 / 16
+_MAX_PASSES = 4
+# Nodes far smaller than the clusters are joined for good, as moving them would change little.
+_NODES_PER_CLUSTER = 32
+
+
+class Level(NamedTuple):
+    labels: Ints  # of the nodes
+    count: int
+    resolution: float
+    coverage: float  # the share of edge weight inside its clusters
+
+
+def contracted(adjacency: csr_array, labels: Ints) -> csr_array:
+    size = len(labels)
+    members = csr_array(
+        (np.ones(size), labels, np.arange(size + 1)), shape=(size, labels.max() + 1)
+    )
+    return members.T.tocsr() @ (adjacency @ members)
+
+
+def levels_of(adjacency: csr_array, sizes: Ints, resolution: float) -> list[Level]:
+    """The nodes themselves, and then each partition with fewer clusters than the one before."""
+    whole = adjacency.sum()
+    # In these units a gain is edge weight less resolution × volume × volume.
+    volume = sizes * np.sqrt(whole) / sizes.sum()
+    nodes = labels = np.arange(len(sizes), dtype=np.int32)
+    levels = [Level(nodes, len(nodes), resolution, adjacency.trace() / whole)]
+    among = adjacency
+    while resolution > _MIN_RESOLUTION and among.nnz > among.shape[0]:
+        resolution /= _STEP
+        merged = _moved(among, np.bincount(labels, volume), None, resolution)
+        labels = _moved(adjacency, volume, merged[labels], resolution)
+        among = contracted(adjacency, labels)
+        if (count := among.shape[0]) < levels[-1].count:
+            levels.append(Level(labels[nodes], count, resolution, among.trace() / whole))
+        if len(volume) > 2 * _NODES_PER_CLUSTER * count:
+            base = next(level for level in levels if level.count <= _NODES_PER_CLUSTER * count)
+            step = np.empty(len(volume), np.int64)
+            step[nodes] = base.labels
+            cells, step = np.unique(step * count + labels, return_inverse=True)
+            adjacency, volume = contracted(adjacency, step), np.bincount(step, volume)
+            nodes, labels = step[nodes], cells % count
+    return levels
+
+
+def _moved(adjacency: csr_array, volume: Floats, labels: Ints | None, resolution: float) -> Ints:
+    size = len(volume)
+    labels = np.arange(size, dtype=np.int32) if labels is None else labels.astype(np.int32)
+    edges = (
+        adjacency.indptr.astype(np.int64),
+        adjacency.indices.astype(np.int32, copy=False),
+        adjacency.data,
+    )
+    volume = volume * np.sqrt(resolution)
+    _move_nodes(*edges, volume, labels, np.bincount(labels, volume, size), np.zeros(size))
+    return renumbered(labels, size)[0]
+
+
+@sequential
+def _move_nodes(
+    starts: Any, ends: Any, weights: Any, volume: Any, labels: Any, totals: Any, tally: Any
+) -> None:
+    waiting = [True] * len(labels)
+    for _ in range(_MAX_PASSES):
+        for node in range(len(labels) - 1, -1, -1):
+            if not waiting[node]:
+                continue
+            waiting[node], own = False, labels[node]
+            for edge in range(starts[node], starts[node + 1]):
+                if ends[edge] != node:
+                    tally[labels[ends[edge]]] += weights[edge]
+            best, most = own, tally[own] - volume[node] * (totals[own] - volume[node])
+            for edge in range(starts[node], starts[node + 1]):
+                label = labels[ends[edge]]
+                gain = tally[label] - volume[node] * totals[label]
+                if gain > most or (gain == most and best != own and label < best):
+                    best, most = label, gain
+                tally[label] = 0.0
+            if best != own:
+                labels[node] = best
+                totals[own] -= volume[node]
+                totals[best] += volume[node]
+                for edge in range(starts[node], starts[node + 1]):
+                    waiting[ends[edge]] |= labels[ends[edge]] != best

@@ -1,0 +1,21 @@
+"""Two partitions of the same items, combined."""
+
+import numpy as np
+
+from gpudpc.backends.arrays import Ints
+
+
+def meet(first: Ints, second: Ints) -> Ints:
+    """Labels from 0 that are equal where both partitions' are."""
+    return np.unique(
+        first.astype(np.int64) * (int(second.max()) + 1) + second, return_inverse=True
+    )[1]
+
+
+def majority(labels: Ints, others: Ints, sizes: Ints) -> Ints:
+    """For each label, the other label that most of its size has."""
+    cells = meet(labels, others)
+    order = np.argsort(np.bincount(cells, sizes)[cells], kind="stable")
+    found = np.zeros(labels.max() + 1, np.int64)
+    found[labels[order]] = others[order]
+    return found
