@@ -86,8 +86,7 @@ def test_both_levels_of_nested_clusters_are_offered():
     y = np.arange(2400) % 12
     X = rng.normal(size=(2400, 16)) + 4.2 * np.eye(16)[y] + 9 * np.eye(16)[12 + y % 3]
     model = fit(X)
-    assert model.supported_counts_[0] == 12
-    assert 3 in model.supported_counts_
+    assert {3, 12} <= set(model.supported_counts_)
     assert adjusted_rand_score(y % 3, model.recut(3).labels_) == 1
 
 

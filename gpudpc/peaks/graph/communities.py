@@ -8,22 +8,28 @@ from scipy.sparse import csr_array
 
 from gpudpc.backends.arrays import Array, Floats, Ints, to_host
 from gpudpc.backends.indexing import inverse, take
-from gpudpc.peaks.graph import gaps, valleys
+from gpudpc.peaks.graph import gaps
 from gpudpc.peaks.graph.collapse import WeightedRows
 from gpudpc.peaks.graph.criterion import Criterion
 from gpudpc.peaks.graph.density import knn_density
 from gpudpc.peaks.graph.edges import Contracted, Graph, edge_weights
 from gpudpc.peaks.graph.features import principal_components
+from gpudpc.peaks.graph.forest import join
 from gpudpc.peaks.graph.louvain import Level, levels_of
 from gpudpc.peaks.graph.moves import move, renumbered
 from gpudpc.peaks.graph.partitions import majority, meet
 from gpudpc.peaks.graph.persistence import merge_by_persistence
-from gpudpc.peaks.order import density_order
+from gpudpc.peaks.graph.valleys import Valleys
+from gpudpc.peaks.order import density_order, roots
 
 # Under this intrinsic dimension, kNN density is sharp enough to show each cluster's peak.
-_FEW_DIMENSIONS = 4.5
+_FEW_DIMENSIONS = 3.3
+_FEW_ROWS = 150
+_FEW_CAUTION = 4.0
 _NODE_ROWS = 120  # a node this large would pay as much as all its edges could gain
 _NODE_ROUNDS = 4
+_MANY_ROWS = 5000  # above this, rows start in the basins of density peaks, which is far quicker
+_CLIMB = 2  # the neighbours that a row may climb to
 _MIN_CLUSTER_ROWS = 20  # the same, for a cluster at the highest resolution
 _SHARPNESS = 60  # levels within about the inverse of this of the best score share in the choice
 
@@ -73,17 +79,37 @@ class Communities:
             return self.parts
         if self.by_persistence:
             labels = merge_by_persistence(self.graph, self.nodes, self.contracted, self.parts)
-            return meet(labels, self.parts)
+            labels = meet(labels, self.parts)
+            # Too few rows show no significant peak, but may still show a deep valley.
+            if labels.any() or len(self.graph) > _FEW_ROWS:
+                return labels
         # A mean over the best levels is steadier than the single best.
         sizes = np.log([level.count for level in self.levels])
         odds = np.exp(_SHARPNESS * (self.scores - self.scores.max()))
         best = int(np.abs(sizes - np.average(sizes, weights=odds)).argmin())
-        labels = self.levels[best].labels
-        if self.has_density:
-            coarser = [level.labels for level in self.levels[best + 1 :]]
-            for groups in (np.zeros_like(labels), self.parts, *coarser[::-1]):
-                labels = self._without_flat_borders(meet(labels, self.parts), groups)
-        return meet(labels, self.parts)
+        labels = meet(self.levels[best].labels, self.parts)
+        if not self.has_density:
+            return labels
+        valleys, merged = self.valleys.between(labels), np.arange(labels.max() + 1)
+        coarser = [level.labels for level in self.levels[:best:-2]]
+        for level in (np.zeros_like(labels), self.parts, *coarser):
+            groups = meet(majority(labels, level, self.contracted.sizes))
+            flat = np.flatnonzero(valleys.are_flat(groups)[groups])
+            merged = join(
+                len(merged),
+                np.r_[flat, np.arange(len(merged))],
+                np.r_[np.unique(groups, return_index=True)[1][groups[flat]], merged],
+            )[0]
+        return meet(merged[labels], self.parts)
+
+    @cached_property
+    def valleys(self) -> Valleys:
+        density = self.graph.density
+        # Chance valleys are deeper in few dimensions, and in thin data.
+        caution = (
+            _FEW_CAUTION / min(density.dimension, 2) if self.by_persistence else density.thinning
+        )
+        return Valleys.of(self.contracted, density.wide_dimension / caution)
 
     def level_with(self, count: float) -> Level:
         """The coarsest level with at least this many clusters, or else the nodes."""
@@ -91,17 +117,12 @@ class Communities:
 
     def has_valleys(self, labels: Ints) -> bool:
         """Whether the borders that these labels draw inside the chosen clusters are valleys."""
-        depth, weight = valleys.valley_depths(
-            self.contracted, meet(labels, self.chosen), self.chosen
+        if not self.has_density:
+            return True
+        pieces = meet(labels, self.chosen)
+        return self.valleys.between(pieces).are_deep(
+            majority(pieces, self.chosen, self.contracted.sizes)
         )
-        return (
-            not self.has_density
-            or depth @ weight * self._dimension >= valleys.MIN_DEPTH * weight.sum()
-        )
-
-    @property
-    def _dimension(self) -> float:
-        return self.graph.density.wide_dimension
 
     def resolution_at(self, count: int) -> float:
         """The resolution that gives about this many clusters."""
@@ -110,12 +131,6 @@ class Communities:
     def on_rows(self, labels: Ints) -> Array:
         """Each row's label, on the device, from its node's."""
         return take(self.graph.space.backend.asarray(labels.astype(np.int32)), self.nodes)
-
-    def _without_flat_borders(self, labels: Ints, groups: Ints) -> Ints:
-        groups = majority(labels, groups, self.contracted.sizes)[labels]
-        depth, weight = valleys.valley_depths(self.contracted, labels, groups)
-        flat = (depth * self._dimension < valleys.MIN_DEPTH) & (weight > 0)
-        return np.where(flat[groups], groups, len(flat) + labels)
 
 
 def find_communities(
@@ -132,14 +147,17 @@ def find_communities(
         unit_length = density.dimension >= _FEW_DIMENSIONS
         graph = replace(graph, features=principal_components(space, power, unit_length))
 
-    # Each row starts alone, labelled by its rank, so that nodes come out densest first.
+    # Labels are ranks, so that nodes come out densest first.
     isolated = gaps.isolated_rows(graph, rows.weights) if has_density else np.empty(0, np.int64)
     if forced is None:
         parents = np.zeros(size, np.int64)
         parents[to_host(take(rank, isolated))] = 1 + np.arange(len(isolated))
     else:
         parents = forced[to_host(order)]
-    nodes = move(graph, rank, parents, max(size / _NODE_ROWS, 1), _NODE_ROUNDS, evidence=0)
+    start, rounds = rank, _NODE_ROUNDS
+    if size > _MANY_ROWS:
+        start, rounds = _basins(graph, backend.asarray(parents)), _NODE_ROUNDS // 2
+    nodes = move(graph, start, parents, max(size / _NODE_ROWS, 1), rounds, evidence=0)
     nodes, count = renumbered(nodes, size)
     among = graph.contract(nodes, count)
     parts = np.zeros(count, np.int64)
@@ -147,6 +165,15 @@ def find_communities(
         parts[to_host(nodes)] = forced
     elif has_density:
         parts = gaps.components(graph, nodes, among, to_host(take(nodes, isolated)))
-    return Communities(
-        rows, graph, nodes, among, meet(parts, parts), has_density, forced is not None
-    )
+    return Communities(rows, graph, nodes, among, meet(parts), has_density, forced is not None)
+
+
+def _basins(graph: Graph, parents: Array) -> Array:
+    """The rank of the peak that each row climbs to, among the ranks of its own parent."""
+    backend, rank = graph.space.backend, graph.rank
+    xp, own = backend.xp, take(parents, graph.rank)
+    up = xp.full_like(rank, -1)
+    for place in reversed(range(min(_CLIMB, graph.indices.shape[1]))):
+        other = graph.indices[:, place]
+        up = xp.where((take(rank, other) < rank) & (take(own, other) == own), other, up)
+    return take(rank, roots(up))

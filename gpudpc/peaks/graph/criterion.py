@@ -11,7 +11,7 @@ from gpudpc.peaks.graph.edges import Graph
 
 _RESOLUTION = 0.5
 _SILHOUETTE_WEIGHT = 2.5
-_ENTROPY_WEIGHT = 0.2
+_ENTROPY_WEIGHT = 0.1
 _MAX_DISTANCES = 2**20  # from sampled rows to centroids, for one partition
 
 
@@ -46,7 +46,7 @@ class Criterion:
     def score_at_count(self, labels: Ints, coverage: float) -> float:
         """Among partitions with one count, where shaving off a few rows must not win."""
         shares = self._shares(labels)
-        return coverage + self._silhouette(labels) - _ENTROPY_WEIGHT * shares @ np.log(shares)
+        return coverage - _ENTROPY_WEIGHT * shares @ np.log(shares)
 
     def means(self, labels: Ints) -> Floats:
         """Each cluster's centroid, and in a last column its rows' mean square."""

@@ -34,9 +34,7 @@ def at_count(
 
     if found is not None and count > found.levels[0].count:
         found = None
-    numbered = (
-        meet(labels, labels) for labels in _candidates(peaks, weights, found, count, min_size)
-    )
+    numbered = (meet(labels) for labels in _candidates(peaks, weights, found, count, min_size))
     if not (candidates := list(filter(is_valid, numbered))):
         raise InputError(
             f"found no way to make {count} clusters of at least {min_size:g} rows each from these "
@@ -48,7 +46,7 @@ def at_count(
     best = max(candidates, key=partial(_score, found)) if len(candidates) > 1 else candidates[0]
     on_device = found.graph.space.backend.asarray(best[firsts])
     # Where the graph shows no valley to follow, centroids alone place the borders, as in k-means.
-    is_flat = not (found.by_persistence or found.has_valleys(_on_nodes(found, best)))
+    is_flat = not found.by_persistence and found.chosen.max() == found.parts.max() < count - 1
     labels = _refined(found, best, firsts[densest_rows(found, on_device, count)], is_flat)
     return labels if is_valid(labels) else best
 
@@ -76,7 +74,7 @@ def _candidates(
 def _on_nodes(found: Communities, labels: Ints) -> Ints:
     nodes = to_host(found.nodes)
     of_nodes = majority(nodes, labels[found.rows.groups.distinct], np.ones(len(nodes), np.int64))
-    return meet(of_nodes, of_nodes)
+    return meet(of_nodes)
 
 
 def _score(found: Communities, labels: Ints) -> float:

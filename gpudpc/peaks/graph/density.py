@@ -15,6 +15,9 @@ STEPS = 4096  # log lengths are whole numbers of this many steps, so that their 
 
 _RANGE = 1e12  # lengths are kept within this factor of the typical one
 _MAX_DIMENSION = 100.0
+# A dimension that falls by more than this with scale tells of small clusters, not of thin data.
+_MAX_THINNING = 1.6
+_THIN_POWER = 2
 # The interquartile range of log(first distance / radius) among random rows, times the dimension.
 _RANDOM_SPREAD = 1.45
 # Rows as regular as a lattice are still taken to have this share of random rows' noise.
@@ -32,6 +35,7 @@ class Density:
     scales: tuple[int, int]  # how many neighbours make each radius
     dimension: float
     wide_dimension: float  # among all the neighbours: thin data is fuzzy only close up
+    thinning: float  # at least 1; chance dips are deeper on data that is thin, and fuzzy close up
     noise: float  # the scatter of a log density taken from one neighbour
 
 
@@ -57,21 +61,22 @@ def knn_density(
 
     lengths, radii, rho = by_blocks(space, indices.shape, measure)
     sample = np.clip(sample / unit, 1 / _RANGE, _RANGE) ** power
-    dimension, wide = _dimensions(sample)
+    dimension, wide, thinning = _dimensions(sample)
     spread = np.ptp(np.quantile(np.log(sample[:, 0] / sample[:, :NEAR].mean(axis=1)), [0.25, 0.75]))
     noise = max(float(spread) * dimension / _RANDOM_SPREAD, _MIN_NOISE)
     shift = xp.zeros_like(radii[:, 0])
     if np.ptp(weights):
         log_weights = space.backend.asarray(np.log(weights / weights.min()).astype(np.float32))
         around = gather(log_weights, indices[:, :NEAR], space.backend)
-        usual = (log_weights + xp.sum(around, axis=1)) / (1 + scales[0])
+        usual = (log_weights + xp.sum(around, axis=1)) / (1 + around.shape[1])
         noise = math.hypot(noise, float(xp.std(log_weights - xp.mean(around[:, :2], axis=1))))
         shift = xp.astype(usual * (STEPS / wide), xp.int32)
         rho = rho * xp.exp(xp.astype(usual, xp.float64) / (wide * power))
-    return Density(rho, lengths, radii, shift, scales, dimension, wide, noise * wide / dimension)
+    noise *= thinning**_THIN_POWER * wide / dimension
+    return Density(rho, lengths, radii, shift, scales, dimension, wide, thinning, noise)
 
 
-def _dimensions(lengths: Floats) -> tuple[float, float]:
+def _dimensions(lengths: Floats) -> tuple[float, float, float]:
     """From the way that a ball's rows grow with its radius."""
 
     def dimension_at(rank: int) -> float:
@@ -82,4 +87,5 @@ def _dimensions(lengths: Floats) -> tuple[float, float]:
 
     # A gap in the lists, as at the edge of a small cluster, understates the dimension at its scale.
     found = [dimension_at(rank) for rank in (NEAR // 2, NEAR, lengths.shape[1])]
-    return max(found), min(max(found), max(found[-1], 2.0))
+    wide = min(max(found), max(found[-1], 2.0))
+    return max(found), wide, min(max(found[1] / wide, 1.0), _MAX_THINNING)

@@ -16,7 +16,7 @@ from gpudpc.peaks.graph.forest import join, spanning_order
 from gpudpc.peaks.order import roots
 
 _MIN_GAP = 2.5  # as a multiple of the spacing on either side
-_SURPRISE = 3.0  # chance gives such a gap among these rows once in e^this times
+_SURPRISE = 5.0  # chance gives such a gap among these rows once in e^this times
 _PLAIN_GAP = 60.0  # this many spacings on a line, or its root in a plane, needs no test
 _MIN_WEIGHT = 3
 _WEIGHTED_GAP = 4.0
@@ -36,8 +36,8 @@ def components(graph: Graph, nodes: Array, contracted: Contracted, isolated: Int
     order = order[spanning_order(pairs[:, order], lengths[order])]
     totals = (np.bincount(part, values, len(part)) for values in (sizes, sizes * spacing))
     settings = np.array([graph.density.wide_dimension, math.log(len(graph)) + _SURPRISE])
-    local = spacing[pairs[:, order]].max(axis=0)
-    _join_across(*pairs[:, order].astype(np.int64), lengths[order], local, *totals, part, settings)
+    ends, lengths = pairs[:, order].astype(np.int64), lengths[order]
+    _join_across(*ends, lengths, spacing, *totals, part, settings)
     return roots(part)
 
 
@@ -58,12 +58,14 @@ def _join_across(
         one, other = first[edge], second[edge]
         while up[one] != one or up[other] != other:
             one, other = up[one], up[other]
-        surprise, widest = np.inf, local[edge]
-        for side in (one, other):
-            widest = max(widest, spacings[side] / sizes[side] if sizes[side] > 1 else np.inf)
-            volume = math.exp(min(dimension * (lengths[edge] - spacings[side] / sizes[side]), 99.0))
+        surprise, widest = np.inf, -np.inf
+        for side, node in ((one, first[edge]), (other, second[edge])):
+            # Rows thin out towards a cluster's edge, so the spacing at the gap counts too.
+            spacing = max(spacings[side] / sizes[side], local[node])
+            volume = math.exp(min(dimension * (lengths[edge] - spacing), 99.0))
             # 3.5 turns the geometric mean of first neighbours' volumes into a mean spacing.
             surprise = min(surprise, (sizes[side] - 1) * math.log1p(volume / (3.5 * sizes[side])))
+            widest = max(widest, spacing if sizes[side] > 1 else np.inf)
         is_plain = min(dimension, 2) * (lengths[edge] - widest) > math.log(_PLAIN_GAP)
         if one != other and surprise < bar and not is_plain:
             one, other = min(one, other), max(one, other)

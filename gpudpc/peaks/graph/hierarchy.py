@@ -12,6 +12,7 @@ from gpudpc.peaks.graph.partitions import majority
 
 MAX_LEVELS = 5
 MIN_RATIO = 1.4  # between the counts of two offered levels
+_DETAIL = 6
 ROUNDS = 3
 _EVIDENCE = 0.35
 _CENTROIDS_ALONE = 30, 100.0  # rounds and evidence
@@ -72,19 +73,20 @@ def _other_levels(found: Communities) -> tuple[list[Ints], list[Ints]]:
     clusters, and finer ones as labels of the nodes. Both go outward from the chosen level."""
     chosen, sizes = found.chosen, found.contracted.sizes
     counts, picked = [chosen.max() + 1], []
-    may_split = not (found.by_persistence or found.is_forced)
+    # Finer levels than one whose borders are no valleys are not tried.
+    too_many = counts[0] if found.by_persistence or found.is_forced else np.inf
     for place in np.argsort(-found.scores, kind="stable") if counts[0] > 1 else ():
         level = found.levels[place]
         apart = np.abs(np.log(level.count / np.array(counts))).min() > np.log(MIN_RATIO)
-        if (
-            apart
-            and level.count > 1
-            and (level.count < counts[0] or (may_split and found.has_valleys(level.labels)))
-        ):
-            counts.append(level.count)
-            picked.append(level)
-            if len(counts) == MAX_LEVELS:
-                break
+        if len(counts) == MAX_LEVELS - 1:  # the last is much finer, for detail under broad topics
+            apart = apart and level.count > _DETAIL * counts[0]
+        if not apart or not 1 < level.count < too_many or len(counts) == MAX_LEVELS:
+            continue
+        if level.count > counts[0] and not found.has_valleys(level.labels):
+            too_many = level.count
+            continue
+        counts.append(level.count)
+        picked.append(level)
     picked.sort(key=lambda level: level.count)
     coarser, below = [], np.arange(counts[0])
     for level in picked[::-1]:

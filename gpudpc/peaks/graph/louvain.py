@@ -7,17 +7,19 @@ their squared shares of the rows.
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from gpudpc.backends.arrays import Floats, Ints
 from gpudpc.backends.compiled import sequential
 from gpudpc.peaks.graph.moves import renumbered
 
 _STEP = 2**0.5
+_MANY_CLUSTERS = 2000  # above this, steps are longer
 _MIN_RESOLUTION = 1 / 16
 _MAX_PASSES = 4
 # Nodes far smaller than the clusters are joined for good, as moving them would change little.
-_NODES_PER_CLUSTER = 32
+_NODES_PER_CLUSTER = 64
+_MIN_NODES = 256
 
 
 class Level(NamedTuple):
@@ -28,11 +30,14 @@ class Level(NamedTuple):
 
 
 def contracted(adjacency: csr_array, labels: Ints) -> csr_array:
-    size = len(labels)
-    members = csr_array(
-        (np.ones(size), labels, np.arange(size + 1)), shape=(size, labels.max() + 1)
+    size, count, labels = len(labels), labels.max() + 1, labels.astype(adjacency.indices.dtype)
+    members = csc_array(
+        (np.ones(size), labels, np.arange(size + 1, dtype=labels.dtype)), (count, size)
     )
-    return members.T.tocsr() @ (adjacency @ members)
+    ends = csr_array(
+        (adjacency.data, labels.take(adjacency.indices), adjacency.indptr), (size, count)
+    )
+    return members.tocsr() @ ends
 
 
 def levels_of(adjacency: csr_array, sizes: Ints, resolution: float) -> list[Level]:
@@ -44,14 +49,17 @@ def levels_of(adjacency: csr_array, sizes: Ints, resolution: float) -> list[Leve
     levels = [Level(nodes, len(nodes), resolution, adjacency.trace() / whole)]
     among = adjacency
     while resolution > _MIN_RESOLUTION and among.nnz > among.shape[0]:
-        resolution /= _STEP
+        resolution /= _STEP if among.shape[0] < _MANY_CLUSTERS else _STEP**4
         merged = _moved(among, np.bincount(labels, volume), None, resolution)
+        if merged.max() + 1 == len(merged):
+            continue
         labels = _moved(adjacency, volume, merged[labels], resolution)
         among = contracted(adjacency, labels)
         if (count := among.shape[0]) < levels[-1].count:
             levels.append(Level(labels[nodes], count, resolution, among.trace() / whole))
-        if len(volume) > 2 * _NODES_PER_CLUSTER * count:
-            base = next(level for level in levels if level.count <= _NODES_PER_CLUSTER * count)
+        enough = max(_NODES_PER_CLUSTER * count, _MIN_NODES)
+        if len(volume) > 1.5 * enough:
+            base = next(level for level in levels if level.count <= enough)
             step = np.empty(len(volume), np.int64)
             step[nodes] = base.labels
             cells, step = np.unique(step * count + labels, return_inverse=True)

@@ -5,10 +5,10 @@ import numpy as np
 from gpudpc.backends.arrays import Ints
 
 
-def meet(first: Ints, second: Ints) -> Ints:
-    """Labels from 0 that are equal where both partitions' are."""
+def meet(first: Ints, second: Ints | int = 0) -> Ints:
+    """Labels from 0 that are equal where both partitions' are; of one alone, its own without gaps."""
     return np.unique(
-        first.astype(np.int64) * (int(second.max()) + 1) + second, return_inverse=True
+        first.astype(np.int64) * (int(np.max(second)) + 1) + second, return_inverse=True
     )[1]
 
 

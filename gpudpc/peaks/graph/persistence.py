@@ -14,8 +14,8 @@ from gpudpc.peaks.graph.forest import join, spanning_order
 
 # Among m neighbourhoods of random rows, the r-th most persistent peak stays below
 # _BAR + _DETOUR / dimension + _TAIL × log(m / r) standard errors.
-_BAR = 2.8
-_DETOUR = 3.5
+_BAR = 1.8
+_DETOUR = 5.5
 _TAIL = 0.62
 _FDR = 0.9
 

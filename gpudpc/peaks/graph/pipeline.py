@@ -15,6 +15,7 @@ from gpudpc.pairs.space import Space
 from gpudpc.peaks.graph.collapse import WeightedRows
 from gpudpc.peaks.graph.communities import Communities, find_communities
 from gpudpc.peaks.graph.decision import decision_graph
+from gpudpc.peaks.graph.density import NEAR
 from gpudpc.peaks.graph.features import length_power
 from gpudpc.peaks.graph.hierarchy import nested_levels
 from gpudpc.peaks.graph.moves import renumbered
@@ -74,16 +75,14 @@ def communities_of(
 
 def _standing_alone(found: Communities) -> Ints | None:
     """The rows that are clusters by their duplicates alone, if most of the input is such."""
-    weights, density = found.rows.weights, found.graph.density
+    weights = found.rows.weights
     heavy = np.flatnonzero(weights >= (_MIN_DUPLICATES if len(weights) > _FEW_ROWS else 2))
     if len(heavy) < 2 or 2 * weights[heavy].sum() <= weights.sum() or np.any(weights % 1):
         return None
     # Counts that vary smoothly are a histogram of rounded values, which is a density of its own.
     logs = np.log(weights)
     nearest = logs[to_host(found.rows.indices[:, :2])].mean(axis=1)
-    is_histogram = len(weights) > density.scales[0] + 1 and np.std(logs - nearest) < 0.7 * np.std(
-        logs
-    )
+    is_histogram = len(weights) > NEAR + 1 and np.std(logs - nearest) < 0.7 * np.std(logs)
     isolated = np.count_nonzero(np.bincount(found.chosen, found.contracted.sizes) == 1)
     return None if found.chosen.max() > isolated or is_histogram else heavy
 

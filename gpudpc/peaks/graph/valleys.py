@@ -1,26 +1,51 @@
 """In many dimensions, borders must on the whole cross lower density than the clusters hold."""
 
-import numpy as np
+from dataclasses import dataclass
 
-from gpudpc.backends.arrays import Floats, Ints
+import numpy as np
+from scipy.sparse import csr_array
+
+from gpudpc.backends.arrays import Bools, Floats, Ints
 from gpudpc.peaks.graph.edges import Contracted
+from gpudpc.peaks.graph.louvain import contracted
 
 # In log density. The best cuts through Gaussian and uniform rows reach about 0.3.
-MIN_DEPTH = 0.45
+_MIN_DEPTH = 0.45
 
 
-def valley_depths(contracted: Contracted, labels: Ints, groups: Ints) -> tuple[Floats, Floats]:
-    """For each group of clusters: the mean span of the borders inside it, less that of all its
-    edges; and those borders' weight."""
-    first, second = contracted.pairs
-    group, count = groups[first], groups.max() + 1
-    inside = group == groups[second]
-    border = inside & (labels[first] != labels[second])
-    (span, weight), (all_span, all_weight) = (
-        [
-            np.bincount(group, values * chosen, count)
-            for values in (contracted.span, contracted.weight)
-        ]
-        for chosen in (border, inside)
-    )
-    return span / np.maximum(weight, 1) - all_span / np.maximum(all_weight, 1), weight
+@dataclass(frozen=True, eq=False)
+class Valleys:
+    """Between nodes: the edges' weight, and that times how sparse the ground is that they cross."""
+
+    weight: csr_array
+    sparseness: csr_array
+
+    @classmethod
+    def of(cls, graph: Contracted, dimension: float) -> "Valleys":
+        (first, second), size = graph.pairs, len(graph.sizes)
+        order = np.argsort(first, kind="stable")
+        layout = second[order], np.r_[0, np.cumsum(np.bincount(first, minlength=size))]
+        parts = graph.weight[order], graph.span[order] * dimension
+        return cls(*(csr_array((part, *layout), (size, size)) for part in parts))
+
+    def between(self, labels: Ints) -> "Valleys":
+        return Valleys(contracted(self.weight, labels), contracted(self.sparseness, labels))
+
+    def are_flat(self, groups: Ints) -> Bools:
+        """For each group of nodes, whether it has borders inside it and they are no valleys."""
+        depth, weight = self._depths(groups)
+        return (depth < _MIN_DEPTH) & (weight > 0)
+
+    def are_deep(self, groups: Ints) -> bool:
+        """Whether the borders inside all the groups, taken together, are valleys."""
+        depth, weight = self._depths(groups)
+        return bool(depth @ weight >= _MIN_DEPTH * weight.sum())
+
+    def _depths(self, groups: Ints) -> tuple[Floats, Floats]:
+        """The mean sparseness of each group's borders less that of all its edges; and their weight."""
+        parts = self.weight, self.sparseness
+        weight, sparseness = (contracted(part, groups).diagonal() for part in parts)
+        inner = [np.bincount(groups, part.diagonal()) for part in parts]
+        border = weight - inner[0]
+        depth = (sparseness - inner[1]) / np.maximum(border, 1) - sparseness / np.maximum(weight, 1)
+        return depth, border
