@@ -34,6 +34,7 @@ def label_table(model: "DensityPeaks", map_xy: Floats | None = None) -> dict[str
         "delta": to_host(model.delta_),
         "parent": ids.take(pa.array(parent, mask=parent < 0)),
         "strength": to_host(model.strength_).astype(np.float32),
+        "outlier_score": to_host(model.outlier_score_).astype(np.float32),
     }
     if map_xy is not None:
         results |= {"map_x": map_xy[:, 0], "map_y": map_xy[:, 1]}

@@ -29,6 +29,8 @@ def test_a_table_becomes_labels_a_model_and_a_report(gpudpc, table, columns):
     assert labels["parent"] == [table.ids[row] if row >= 0 else "" for row in model.parent_]
     assert labels["halo"] == [str(int(flag)) for flag in model.halo_]
     np.testing.assert_array_equal(np.array(labels["rho"], model.rho_.dtype), model.rho_)
+    scores = np.array(labels["outlier_score"], float)
+    np.testing.assert_allclose(scores, model.outlier_score_, rtol=1e-6)
     assert "Read 120 rows of 2 features (a, b) from points.csv" in printed
     for label, centre in enumerate(model.centers_):
         halo = model.halo_[model.labels_ == label].sum()
