@@ -31,7 +31,7 @@ def search_traffic(cupy):
 
 
 def test_a_default_fit(emulated):
-    assert not fit_traffic(emulated).over(launches=5000, waits=200)
+    assert not fit_traffic(emulated).over(launches=5000, waits=200, **BYTES)
 
 
 def test_the_approximate_search_with_few_lists_and_many(emulated, monkeypatch):
