@@ -9,8 +9,9 @@ from gpudpc.backends.indexing import take
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.space import Space
 
-# Near-duplicates lie within this share of the usual length between two rows.
-_NEAR = 1e-4
+# Near-duplicates lie within this share of the usual length between two rows; or, among rows
+# that are that close anyway, within the next.
+_NEAR = 1e-4, 1e-6, 1e-8
 # Fewer groups than this are not duplicates but clusters, however far apart.
 _MIN_GROUPS = 4
 # A tight group's next neighbour is this many times as far as its last member.
@@ -25,21 +26,36 @@ def near_duplicates(space: Space, indices: Array, distances: Array, power: float
 
     `power` turns the metric's distances into lengths.
     """
-    xp, size = space.backend.xp, len(space)
+    size = len(space)
     usual = random_distances(space)
     if usual.max() <= _rounding(space):
         return np.zeros(size, np.int64)
-    limit = float(np.median(usual)) * _NEAR ** (1 / power)
-    rows = to_host(xp.nonzero(distances[:, 0] <= limit)[0])
-    if not len(rows) or not np.isfinite(limit):
-        return None
+    first = rows = np.arange(size)
+    for share in _NEAR:
+        limit = float(np.median(usual)) * share ** (1 / power)
+        found, rows = _groups_within(space, indices, distances, rows, limit, _JUMP ** (1 / power))
+        first = np.minimum(first, found)
+    return first if _MIN_GROUPS <= np.count_nonzero(first == np.arange(size)) < size else None
+
+
+def _groups_within(
+    space: Space, indices: Array, distances: Array, rows: Ints, limit: float, jump: float
+) -> tuple[Ints, Ints]:
+    """Groups of these rows that lie within `limit`, and the rows too crowded to tell."""
+    size = len(space)
+    if len(rows):
+        rows = np.intersect1d(
+            rows, to_host(space.backend.xp.nonzero(distances[:, 0] <= limit)[0]), True
+        )
+    if not len(rows):
+        return np.arange(size), rows
     listed, lengths = (to_host(take(part, rows)) for part in (indices, distances))
     first = _components(size, rows, listed, lengths <= limit)
     # Crowded rows chain into wide groups, or have others just outside; neither are duplicates.
-    crowded = np.any((lengths > limit) & (lengths < limit * _JUMP ** (1 / power)), axis=1)
+    crowded = np.any((lengths > limit) & (lengths < limit * jump), axis=1)
     crowded[~crowded] = _distances(space, rows[~crowded], first[rows[~crowded]]) > limit
-    first = np.where(np.isin(first, first[rows[crowded]]), np.arange(size), first)
-    return first if _MIN_GROUPS <= np.count_nonzero(first == np.arange(size)) < size else None
+    crowded = np.isin(first, first[rows[crowded]])
+    return np.where(crowded, np.arange(size), first), np.flatnonzero(crowded)
 
 
 def tight_groups(space: Space, indices: Array, distances: Array, power: float) -> Ints | None:
@@ -49,9 +65,10 @@ def tight_groups(space: Space, indices: Array, distances: Array, power: float) -
         return None
     listed, lengths = to_host(indices), to_host(distances)
     members, rows = _before_jump(lengths, power), np.arange(len(listed))
-    # A row with no jump of its own goes by the typical one.
+    # A row with no jump of its own, or only an early one by chance, goes by the typical one.
     limit = np.sqrt(lengths[rows, members - 1]) * np.sqrt(lengths[rows, members])
-    limit[members == 0] = np.median(limit[members > 0])
+    unsure = 2 * members < np.median(members)
+    limit[unsure] = np.median(limit[~unsure])
     first = _components(
         len(rows), rows, listed, lengths <= np.minimum(limit[:, None], limit[listed])
     )
@@ -67,7 +84,7 @@ def random_distances(space: Space) -> Floats:
 
 
 def _before_jump(distances: Floats, power: float) -> Ints:
-    """How many neighbours come before each list's largest jump; 0 if that is small."""
+    """How many neighbours come before each list's largest jump; 0 if it has none."""
     if distances.shape[1] < 2:
         return np.zeros(len(distances), np.int64)
     ratios = distances[:, :-1] / np.maximum(distances[:, 1:], np.finfo(distances.dtype).tiny)

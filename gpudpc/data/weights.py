@@ -24,7 +24,7 @@ def checked_weights(sample_weight: Any, size: int) -> Floats | None:
         raise InputError(f"sample_weight must hold numbers ({error})") from None
     if weights.shape not in ((), (size,)):
         raise InputError(
-            f"sample_weight needs a number for each of the {size} rows; its shape is {weights.shape}"
+            f"sample_weight needs a number for each of the {size} rows; got shape {weights.shape}"
         )
     weights = np.broadcast_to(weights, size)
     if (faulty := ~(np.isfinite(weights) & (weights >= 0))).any():

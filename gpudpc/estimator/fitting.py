@@ -77,7 +77,7 @@ def _job(
     method = _graph_method if settings.method == "graph" else _classic_method
     rng = np.random.default_rng(settings.seed)
     peaks, partition, lists = method(space, duplicates, settings, choice, graph, rng)
-    kept, recall = training.kept(space.geometry, hashes), lists and lists.recall
+    kept, recall = training.kept(space.geometry, hashes), lists.recall if lists else None
     return Fit(kept, peaks, partition, space.backend.name, recall, space.monitor.seconds)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpudpc.backends.arrays import to_host
 from gpudpc.neighbors.exact import exact_lists
-from gpudpc.neighbors.given import _measured
+from gpudpc.neighbors.given import measured
 from gpudpc.neighbors.results import Neighbors
 from gpudpc.pairs.space import Space
 from gpudpc.pairs.sparse_matrix import SparseMatrix
@@ -25,7 +25,7 @@ def remeasured(space: Space, given: Neighbors) -> Neighbors | None:
     values = space.pair_values(np.repeat(rows, listed.shape[1]), listed.ravel())
     near = values.reshape(listed.shape) <= space.pair_values(rows, last)[:, None] * (1 + 1e-3)
     return (
-        replace(given, distances=_measured(space, given.indices))
+        replace(given, distances=measured(space, given.indices))
         if near.mean() >= _MIN_RECALL
         else None
     )

@@ -40,7 +40,7 @@ def given_neighbors(
     if len(alone):
         indices[alone] = to_host(exact_lists(distinct, alone, indices.shape[1]))
     if distances is None or len(alone) == len(indices):
-        distances = _measured(distinct, indices)
+        distances = measured(distinct, indices)
     elif len(alone):  # the graph's distances need not be in the rows' units
         distances[alone] = np.median(distances[lengths > 0], axis=0)
     return Neighbors(indices, distances, None, Index.flat(len(indices)))
@@ -59,7 +59,7 @@ def _usable_places(indices: NDArray[Any], most: int) -> tuple[Ints, Ints]:
     return np.take_along_axis(np.argsort(~usable, axis=1, kind="stable"), turns, axis=1), lengths
 
 
-def _measured(space: Space, indices: NDArray[Any]) -> Floats:
+def measured(space: Space, indices: NDArray[Any]) -> Floats:
     """The distances to these rows, sorted apart from them, so that the graph's order stands."""
     rows = np.repeat(np.arange(len(indices)), indices.shape[1])
     values = np.sort(space.pair_values(rows, indices.ravel()).reshape(indices.shape), axis=1)

@@ -94,4 +94,5 @@ def test_the_command_takes_weights_from_a_column(tmp_path):
     )
     main(["cluster", str(table), "-o", str(out), "--weight-column", "people", "--no-report"])
     labels = np.loadtxt(out / "labels.csv", delimiter=",", skiprows=1, usecols=1)
-    assert ari(ages > 47, labels) > 0.8
+    assert set(labels[ages < 40]) == {0}
+    assert set(labels[ages > 55]) == {1}

@@ -22,8 +22,5 @@ def by_blocks(
 
 def sample_of(rows: Array) -> Array:
     """Evenly spaced rows: all of a small array, and of a larger one enough for a median."""
-    return rows[:: sample_step(rows.shape[0]), ...]
-
-
-def sample_step(size: int) -> int:
-    return 1 if size <= _SAMPLE else size // (_SAMPLE // 2)
+    size = rows.shape[0]
+    return rows[:: 1 if size <= _SAMPLE else size // (_SAMPLE // 2), ...]

@@ -25,7 +25,8 @@ from gpudpc.peaks.order import density_order, roots
 # Under this intrinsic dimension, kNN density is sharp enough to show each cluster's peak.
 _FEW_DIMENSIONS = 3.3
 _FEW_ROWS = 150
-_FEW_CAUTION = 4.0
+_ROOMY_DIMENSIONS = 4.5
+_MIN_SCALE = 1.3  # clusters smaller than the lists only make the dimension seem low
 _NODE_ROWS = 120  # a node this large would pay as much as all its edges could gain
 _NODE_ROUNDS = 4
 _MANY_ROWS = 5000  # above this, rows start in the basins of density peaks, which is far quicker
@@ -81,7 +82,7 @@ class Communities:
             labels = merge_by_persistence(self.graph, self.nodes, self.contracted, self.parts)
             labels = meet(labels, self.parts)
             # Too few rows show no significant peak, but may still show a deep valley.
-            if labels.any() or len(self.graph) > _FEW_ROWS:
+            if labels.any() or not len(self.graph) == len(self.rows.groups.inverse) <= _FEW_ROWS:
                 return labels
         # A mean over the best levels is steadier than the single best.
         sizes = np.log([level.count for level in self.levels])
@@ -90,26 +91,27 @@ class Communities:
         labels = meet(self.levels[best].labels, self.parts)
         if not self.has_density:
             return labels
-        valleys, merged = self.valleys.between(labels), np.arange(labels.max() + 1)
+        # Clusters merge inside any coarser group whose borders are no valleys.
+        valleys, edges = self.valleys.between(labels), []
         coarser = [level.labels for level in self.levels[:best:-2]]
         for level in (np.zeros_like(labels), self.parts, *coarser):
             groups = meet(majority(labels, level, self.contracted.sizes))
+            leaders = np.unique(groups, return_index=True)[1][groups]
             flat = np.flatnonzero(valleys.are_flat(groups)[groups])
-            merged = join(
-                len(merged),
-                np.r_[flat, np.arange(len(merged))],
-                np.r_[np.unique(groups, return_index=True)[1][groups[flat]], merged],
-            )[0]
+            edges.append(np.stack([flat, leaders[flat]]))
+        merged = join(labels.max() + 1, np.hstack(edges))[0]
         return meet(merged[labels], self.parts)
 
     @cached_property
     def valleys(self) -> Valleys:
         density = self.graph.density
-        # Chance valleys are deeper in few dimensions, and in thin data.
-        caution = (
-            _FEW_CAUTION / min(density.dimension, 2) if self.by_persistence else density.thinning
-        )
-        return Valleys.of(self.contracted, density.wide_dimension / caution)
+        scale = density.wide_dimension
+        if scale < _ROOMY_DIMENSIONS:
+            # With fewer ways round them, chance valleys are deeper.
+            scale *= scale / _ROOMY_DIMENSIONS / density.thinning
+        if not self.by_persistence:
+            scale = max(scale, _MIN_SCALE)
+        return Valleys.of(self.contracted, scale)
 
     def level_with(self, count: float) -> Level:
         """The coarsest level with at least this many clusters, or else the nodes."""
@@ -144,7 +146,7 @@ def find_communities(
     rank = inverse(backend.xp.astype(order, backend.xp.int32))
     graph = Graph(space, density, rank, rows.indices, edge_weights(space, rows.indices))
     if has_features:
-        unit_length = density.dimension >= _FEW_DIMENSIONS
+        unit_length = density.wide_dimension >= _FEW_DIMENSIONS
         graph = replace(graph, features=principal_components(space, power, unit_length))
 
     # Labels are ranks, so that nodes come out densest first.

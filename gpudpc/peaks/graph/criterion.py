@@ -36,7 +36,7 @@ class Criterion:
 
     def score(self, labels: Ints, coverage: float) -> float:
         """Among levels. `coverage` is the share of edge weight inside the clusters."""
-        concentration = np.sum(self._shares(labels) ** 2)
+        concentration = float(np.sum(self._shares(labels) ** 2))
         if self.sums is None:
             return coverage - concentration
         return (

@@ -12,7 +12,7 @@ from gpudpc.peaks.graph.communities import Communities
 from gpudpc.peaks.graph.forest import join
 from gpudpc.peaks.graph.hierarchy import refined
 from gpudpc.peaks.graph.louvain import contracted
-from gpudpc.peaks.graph.partitions import majority, meet
+from gpudpc.peaks.graph.partitions import majority, meet, totals
 from gpudpc.peaks.graph.pipeline import PeakTree, densest_rows, links_of
 from gpudpc.peaks.graph.tree import Tree
 from gpudpc.peaks.order import density_order, roots
@@ -20,6 +20,7 @@ from gpudpc.peaks.order import density_order, roots
 # A candidate starts from a level with this many times the clusters asked for.
 _BY_EDGES = 1.5
 _BY_CENTROIDS = 2
+_MIN_SAMPLED = 10  # rows for each centre of k-means
 _MAX_CENTROIDS = 4000  # linking them takes quadratic time and memory
 
 
@@ -44,9 +45,11 @@ def at_count(
         return candidates[0]
     firsts = found.rows.groups.distinct
     best = max(candidates, key=partial(_score, found)) if len(candidates) > 1 else candidates[0]
-    on_device = found.graph.space.backend.asarray(best[firsts])
-    # Where the graph shows no valley to follow, centroids alone place the borders, as in k-means.
+    # Where the graph shows no valley to follow, centroids alone place the borders.
     is_flat = not found.by_persistence and found.chosen.max() == found.parts.max() < count - 1
+    if is_flat and not found.chosen.any():
+        best = next(filter(is_valid, _by_kmeans(found, count)), best)
+    on_device = found.graph.space.backend.asarray(best[firsts])
     labels = _refined(found, best, firsts[densest_rows(found, on_device, count)], is_flat)
     return labels if is_valid(labels) else best
 
@@ -55,7 +58,7 @@ def _candidates(
     peaks: PeakTree, weights: Floats, found: Communities | None, count: int, min_size: float
 ) -> Iterator[Ints]:
     if count <= len(peaks.peaks):
-        tree = Tree(peaks.merges, np.bincount(peaks.leaves, weights))
+        tree = Tree(peaks.merges, totals(peaks.leaves, weights))
         yield tree.cut(count, min_size, exactly=True)[peaks.leaves]
         if found is None or found.by_persistence or found.is_forced:
             return
@@ -69,6 +72,17 @@ def _candidates(
         merges = linkage(found.criterion.means(level.labels)[:, :-1], "average")
         labels = fcluster(merges, count, "maxclust")[level.labels]
         yield to_host(found.on_rows(labels))[found.rows.groups.inverse]
+
+
+def _by_kmeans(found: Communities, count: int) -> Iterator[Ints]:
+    """Each node goes to the nearest centre of a sample's k-means, if that has rows enough."""
+    from sklearn.cluster import KMeans
+
+    sample = found.criterion.sample
+    if sample is not None and len(np.unique(sample, axis=0)) >= _MIN_SAMPLED * count:
+        means = found.criterion.means(found.levels[0].labels)[:, :-1]
+        labels = KMeans(count, n_init=4, random_state=0).fit(sample).predict(means)
+        yield to_host(found.on_rows(labels))[found.rows.groups.inverse].astype(np.int64)
 
 
 def _on_nodes(found: Communities, labels: Ints) -> Ints:
@@ -86,7 +100,7 @@ def _score(found: Communities, labels: Ints) -> float:
 def around(peaks: PeakTree, found: Communities | None, centers: Ints) -> Ints:
     """Each distinct row's label, when no merge may bring two of the centres together."""
     leaves, size = peaks.leaves, len(peaks.peaks)
-    sets = join(size, *peaks.merges, np.bincount(leaves[centers], minlength=size).clip(0, 1))[0]
+    sets = join(size, peaks.merges, np.bincount(leaves[centers], minlength=size).clip(0, 1))[0]
     by_density = centers[density_order(peaks.rho[centers])]
     leader = np.empty(size, np.int64)
     leader[sets[leaves[by_density[::-1]]]] = by_density[::-1]
@@ -94,7 +108,7 @@ def around(peaks: PeakTree, found: Communities | None, centers: Ints) -> Ints:
     inside = (leaves[peaks.parent] == leaves) & (peaks.parent >= 0)
     up = np.where(inside, peaks.parent, leader[sets[leaves]])
     up[centers] = -1
-    labels = np.searchsorted(centers, roots(up))
+    labels = np.asarray(np.searchsorted(centers, roots(up)), np.int64)
     if found is None or not np.isin(centers, found.rows.groups.distinct).all():
         return labels
     return _refined(found, labels, centers)
@@ -110,7 +124,7 @@ def _merged_by_edges(peaks: PeakTree, found: Communities, count: int, min_size: 
     tree = Tree.of(
         contracted(found.adjacency, on_nodes),
         np.bincount(on_nodes, sizes),
-        np.bincount(labels[groups.distinct], found.rows.weights),
+        totals(labels[groups.distinct], found.rows.weights),
         [majority(on_nodes, found.parts, sizes)],
         links_of(labels, tops, peaks.delta, peaks.parent),
     )
@@ -130,9 +144,9 @@ def _refined(found: Communities, labels: Ints, held: Ints, by_centroids: bool = 
     own = labels[groups.distinct]
     parts = found.parts[to_host(found.nodes)]
     # Labels that share a part may trade rows.
-    sets = join(
-        len(held) + parts.max() + 1, *np.unique(np.stack([own, len(held) + parts]), axis=1)
-    )[0]
+    sets = join(len(held) + parts.max() + 1, np.unique(np.stack([own, len(held) + parts]), axis=1))[
+        0
+    ]
     is_held = backend.asarray(np.isin(groups.distinct, held))
     moved = refined(found, backend.asarray(own), sets[: len(held)], is_held, by_centroids)
     return to_host(moved).astype(np.int64)[groups.inverse]

@@ -11,12 +11,13 @@ from gpudpc.backends.backend import Backend
 from gpudpc.pairs.matrix import Matrix
 from gpudpc.pairs.points import Points, RowGeometry
 from gpudpc.pairs.space import Space
-from gpudpc.peaks.graph.blocks import sample_of, sample_step
+from gpudpc.peaks.graph.blocks import sample_of
 
 COMPONENTS = 32
 _SPARE = 16  # more directions in the subspace iteration, so that the last ones converge
 _ITERATIONS = 3
 _LANDMARKS = 256
+_FITTED_ROWS = 4096
 
 
 def length_power(space: Space) -> float:
@@ -54,7 +55,7 @@ def _by_rows(space: Space) -> Callable[..., Array]:
     backend, geometry = space.backend, space.geometry
     assert isinstance(geometry, RowGeometry)
     xp, width = backend.xp, geometry.rows.shape[1]
-    rows = np.arange(0, len(space), sample_step(len(space)))
+    rows = np.arange(0, len(space), 1 + len(space) // _FITTED_ROWS)
     if isinstance(geometry, Points):
         sample = geometry.coordinates(backend, rows, "float32")
         centre = to_host(xp.mean(sample, axis=0))

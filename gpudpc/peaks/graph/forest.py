@@ -3,21 +3,23 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Ints
 from gpudpc.backends.compiled import sequential
 from gpudpc.peaks.order import roots
 
 
-def join(size: int, first: Ints, second: Ints, marks: Ints | None = None) -> tuple[Ints, Ints]:
-    """Take the edges in turn, but for those within a set or between sets that share a mark (a bit).
+def join(size: int, edges: NDArray[Any], marks: Ints | None = None) -> tuple[Ints, Ints]:
+    """Take 2 × edges in turn, but for those within a set or between sets that share a mark.
 
-    A set is named by its lowest member. Returns each member's set, and for each edge the set that
-    it kept and the one that it ended, or -1 twice if it was not taken.
+    Marks are bits. A set is named by its lowest member. Returns each member's set, and for each
+    edge the set that it kept and the one that it ended, or -1 twice if it was not taken.
     """
-    up, (kept, ended) = np.arange(size), np.full((2, len(first)), -1)
+    up, (kept, ended) = np.arange(size), np.full(edges.shape, -1)
     marks = np.zeros(size, np.int64) if marks is None else marks.astype(np.int64)
-    _join(np.asarray(first, np.int64), np.asarray(second, np.int64), marks, up, kept, ended)
+    first, second = edges.astype(np.int64)
+    _join(first, second, marks, up, kept, ended)
     return roots(up), np.stack([kept, ended])
 
 

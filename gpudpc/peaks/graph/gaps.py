@@ -31,13 +31,14 @@ def components(graph: Graph, nodes: Array, contracted: Contracted, isolated: Int
     free = ~np.isin(pairs, isolated).any(axis=0)
     # Nearly all pairs are plainly no gap, and need no sorting.
     short = lengths < spacing[pairs].max(axis=0) + math.log(_MIN_GAP)
-    part = join(len(sizes), *pairs[:, free & short])[0]
+    part = join(len(sizes), pairs[:, free & short])[0]
     order = np.flatnonzero(free & (part[pairs[0]] != part[pairs[1]]))
     order = order[spanning_order(pairs[:, order], lengths[order])]
-    totals = (np.bincount(part, values, len(part)) for values in (sizes, sizes * spacing))
-    settings = np.array([graph.density.wide_dimension, math.log(len(graph)) + _SURPRISE])
-    ends, lengths = pairs[:, order].astype(np.int64), lengths[order]
-    _join_across(*ends, lengths, spacing, *totals, part, settings)
+    rows, spacings = (np.bincount(part, values, len(part)) for values in (sizes, sizes * spacing))
+    dimension = math.sqrt(graph.density.dimension * graph.density.wide_dimension)
+    settings = np.array([dimension, math.log(len(graph)) + _SURPRISE])
+    first, second = pairs[:, order].astype(np.int64)
+    _join_across(first, second, lengths[order], spacing, rows, spacings, part, settings)
     return roots(part)
 
 

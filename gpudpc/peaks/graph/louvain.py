@@ -4,7 +4,8 @@ The objective is the share of edge weight inside clusters, less the resolution t
 their squared shares of the rows.
 """
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
@@ -12,6 +13,7 @@ from scipy.sparse import csc_array, csr_array
 from gpudpc.backends.arrays import Floats, Ints
 from gpudpc.backends.compiled import sequential
 from gpudpc.peaks.graph.moves import renumbered
+from gpudpc.peaks.graph.partitions import totals
 
 _STEP = 2**0.5
 _MANY_CLUSTERS = 2000  # above this, steps are longer
@@ -22,7 +24,8 @@ _NODES_PER_CLUSTER = 64
 _MIN_NODES = 256
 
 
-class Level(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Level:
     labels: Ints  # of the nodes
     count: int
     resolution: float
@@ -45,12 +48,13 @@ def levels_of(adjacency: csr_array, sizes: Ints, resolution: float) -> list[Leve
     whole = adjacency.sum()
     # In these units a gain is edge weight less resolution × volume × volume.
     volume = sizes * np.sqrt(whole) / sizes.sum()
-    nodes = labels = np.arange(len(sizes), dtype=np.int32)
+    nodes: Ints = np.arange(len(sizes))
+    labels = nodes
     levels = [Level(nodes, len(nodes), resolution, adjacency.trace() / whole)]
     among = adjacency
     while resolution > _MIN_RESOLUTION and among.nnz > among.shape[0]:
         resolution /= _STEP if among.shape[0] < _MANY_CLUSTERS else _STEP**4
-        merged = _moved(among, np.bincount(labels, volume), None, resolution)
+        merged = _moved(among, totals(labels, volume), None, resolution)
         if merged.max() + 1 == len(merged):
             continue
         labels = _moved(adjacency, volume, merged[labels], resolution)
@@ -63,14 +67,14 @@ def levels_of(adjacency: csr_array, sizes: Ints, resolution: float) -> list[Leve
             step = np.empty(len(volume), np.int64)
             step[nodes] = base.labels
             cells, step = np.unique(step * count + labels, return_inverse=True)
-            adjacency, volume = contracted(adjacency, step), np.bincount(step, volume)
+            adjacency, volume = contracted(adjacency, step), totals(step, volume)
             nodes, labels = step[nodes], cells % count
     return levels
 
 
 def _moved(adjacency: csr_array, volume: Floats, labels: Ints | None, resolution: float) -> Ints:
     size = len(volume)
-    labels = np.arange(size, dtype=np.int32) if labels is None else labels.astype(np.int32)
+    labels = np.arange(size) if labels is None else labels.astype(np.int64)
     edges = (
         adjacency.indptr.astype(np.int64),
         adjacency.indices.astype(np.int32, copy=False),
@@ -83,7 +87,7 @@ def _moved(adjacency: csr_array, volume: Floats, labels: Ints | None, resolution
 
 @sequential
 def _move_nodes(
-    starts: Any, ends: Any, weights: Any, volume: Any, labels: Any, totals: Any, tally: Any
+    starts: Any, ends: Any, weights: Any, volume: Any, labels: Any, volumes: Any, tally: Any
 ) -> None:
     waiting = [True] * len(labels)
     for _ in range(_MAX_PASSES):
@@ -94,16 +98,16 @@ def _move_nodes(
             for edge in range(starts[node], starts[node + 1]):
                 if ends[edge] != node:
                     tally[labels[ends[edge]]] += weights[edge]
-            best, most = own, tally[own] - volume[node] * (totals[own] - volume[node])
+            best, most = own, tally[own] - volume[node] * (volumes[own] - volume[node])
             for edge in range(starts[node], starts[node + 1]):
                 label = labels[ends[edge]]
-                gain = tally[label] - volume[node] * totals[label]
+                gain = tally[label] - volume[node] * volumes[label]
                 if gain > most or (gain == most and best != own and label < best):
                     best, most = label, gain
                 tally[label] = 0.0
             if best != own:
                 labels[node] = best
-                totals[own] -= volume[node]
-                totals[best] += volume[node]
+                volumes[own] -= volume[node]
+                volumes[best] += volume[node]
                 for edge in range(starts[node], starts[node + 1]):
                     waiting[ends[edge]] |= labels[ends[edge]] != best

@@ -13,11 +13,12 @@ from gpudpc.data.duplicates import Duplicates
 from gpudpc.data.near_duplicates import random_distances
 from gpudpc.errors import InputError
 from gpudpc.neighbors import Neighbors
-from gpudpc.neighbors.given import _measured
+from gpudpc.neighbors.given import measured
 from gpudpc.pairs.space import Space
 from gpudpc.peaks.clusters import Choice, Description, Partition, Peaks, SpaceOpener
 from gpudpc.peaks.graph import cutting, halo
 from gpudpc.peaks.graph.communities import Communities
+from gpudpc.peaks.graph.partitions import totals
 from gpudpc.peaks.graph.pipeline import PeakTree, communities_of, peak_tree
 from gpudpc.peaks.graph.strength import strength
 from gpudpc.peaks.graph.tree import Tree
@@ -116,14 +117,14 @@ class GraphPeaks(Peaks):
 
     def _offered(self, min_size: int) -> dict[int, Ints]:
         """Each offered level's labels of the leaves, by its count."""
-        tree = Tree(self.tree.merges, np.bincount(self.tree.leaves, self.duplicates.weights))
+        tree = Tree(self.tree.merges, totals(self.tree.leaves, self.duplicates.weights))
         cuts = (tree.cut(count, min_size) for count in self.tree.counts)
         return {len(np.unique(labels)): labels for labels in cuts}
 
     def _communities(self, rows: Space) -> Communities | None:
         distinct, lists = rows.select(self.duplicates.distinct), self.neighbors
         if lists.distances is None:
-            lists = replace(lists, distances=_measured(distinct, lists.indices))
+            lists = replace(lists, distances=measured(distinct, lists.indices))
         known = self.unrelated is not None, self.has_density
         return communities_of(distinct, lists, self.duplicates.weights, *known)
 

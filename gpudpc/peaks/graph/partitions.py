@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gpudpc.backends.arrays import Ints
+from gpudpc.backends.arrays import Floats, Ints
 
 
 def meet(first: Ints, second: Ints | int = 0) -> Ints:
-    """Labels from 0 that are equal where both partitions' are; of one alone, its own without gaps."""
+    """Labels from 0, with no gaps, that are equal where both partitions' are."""
     return np.unique(
         first.astype(np.int64) * (int(np.max(second)) + 1) + second, return_inverse=True
     )[1]
@@ -19,3 +19,8 @@ def majority(labels: Ints, others: Ints, sizes: Ints) -> Ints:
     found = np.zeros(labels.max() + 1, np.int64)
     found[labels[order]] = others[order]
     return found
+
+
+def totals(labels: Ints, values: Floats | Ints) -> Floats:
+    """The sum of the values for each label."""
+    return np.bincount(labels, values).astype(np.float64, copy=False)

@@ -34,13 +34,13 @@ def merge_by_persistence(graph: Graph, nodes: Array, contracted: Contracted, par
         # A bit for each scale, as one hill's top may lie in different nodes at different scales.
         marks |= _significant(depth * np.sqrt(neighbors) / density.noise, bar) << scale
         passes.append(order)
-    return join(size, *pairs[:, passes[0]], marks)[0]
+    return join(size, pairs[:, passes[0]], marks)[0]
 
 
-def _persistence(top: Ints, pairs: Ints, saddles: Ints) -> Floats:
+def _persistence(top: Ints, pairs: Array, saddles: Array) -> Floats:
     """How far each node's top is above the best pass to a higher one."""
     by_height = np.argsort(top, kind="stable")
-    ended = join(len(top), *np.argsort(by_height)[pairs])[1][1]
+    ended = join(len(top), np.argsort(by_height)[pairs])[1][1]
     saddle = np.full(len(top), np.inf)
     saddle[by_height[ended[ended >= 0]]] = saddles[ended >= 0]
     return saddle - top

@@ -19,6 +19,7 @@ from gpudpc.peaks.graph.density import NEAR
 from gpudpc.peaks.graph.features import length_power
 from gpudpc.peaks.graph.hierarchy import nested_levels
 from gpudpc.peaks.graph.moves import renumbered
+from gpudpc.peaks.graph.partitions import totals
 from gpudpc.peaks.graph.tree import Tree
 
 # In a structureless set, a row that stands for this many is a cluster of its own.
@@ -47,8 +48,8 @@ def communities_of(
     if len(space) == 1:
         return None
     power = length_power(space)
-    lists = map(space.backend.asarray, (neighbors.indices, neighbors.distances))
-    rows = WeightedRows(space, *lists, weights, Duplicates.of(np.arange(len(space))))
+    indices, distances = map(space.backend.asarray, (neighbors.indices, neighbors.distances))
+    rows = WeightedRows(space, indices, distances, weights, Duplicates.of(np.arange(len(space))))
     find = partial(
         find_communities, power=power, has_features=has_features, has_density=has_density
     )
@@ -62,7 +63,7 @@ def communities_of(
     # Tight groups, and duplicates, are the clusters unless they show structure among themselves.
     if (first := tight_groups(rows.space, rows.indices, rows.distances, power)) is not None:
         groups = Duplicates.of(first, rows.weights)
-        if len(groups.distinct) > _FEW_ROWS:
+        if len(groups.distinct) > max(_FEW_ROWS, len(first) / NEAR):
             found = find(rows.collapsed(first), forced=None)
             if found.chosen.any():
                 return found
@@ -80,7 +81,7 @@ def _standing_alone(found: Communities) -> Ints | None:
     if len(heavy) < 2 or 2 * weights[heavy].sum() <= weights.sum() or np.any(weights % 1):
         return None
     # Counts that vary smoothly are a histogram of rounded values, which is a density of its own.
-    logs = np.log(weights)
+    logs = np.log(weights / weights.min())
     nearest = logs[to_host(found.rows.indices[:, :2])].mean(axis=1)
     is_histogram = len(weights) > NEAR + 1 and np.std(logs - nearest) < 0.7 * np.std(logs)
     isolated = np.count_nonzero(np.bincount(found.chosen, found.contracted.sizes) == 1)
@@ -110,7 +111,7 @@ def peak_tree(space: Space, found: Communities | None) -> PeakTree:
     tree = Tree.of(
         among.adjacency(),
         among.sizes,
-        np.bincount(leaves, rows.weights),
+        totals(leaves, rows.weights),
         by_count,
         links_of(leaves, peaks, delta, parent),
     )

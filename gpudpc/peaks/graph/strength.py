@@ -12,7 +12,7 @@ _VOTES = (2520 // np.arange(1, NEAR + 1)).astype(np.int32)  # in proportion to 1
 
 
 def strength(space: Space, indices: Array, labels: Ints, rho: Floats) -> Floats:
-    """Its label's share of the near neighbours' votes, times rho over the cluster's usual, up to 1."""
+    """Its label's share of the near neighbours, less where rho is under its cluster's usual."""
     backend, width = space.backend, min(indices.shape[1], NEAR)
     log_rho = np.log(rho)
     usual = np.bincount(labels, log_rho) / np.bincount(labels)

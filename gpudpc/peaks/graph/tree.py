@@ -35,12 +35,12 @@ class Tree:
             _, leaders, labels = np.unique(level, return_index=True, return_inverse=True)
             inside = links[:, level[links[0]] == level[links[1]]]
             pairs = np.c_[firsts[by_edges], inside, [firsts, leaders[labels[firsts]]]]
-            merges.append(pairs[:, join(len(firsts), *sets[pairs])[1][0] >= 0])
+            merges.append(pairs[:, join(len(firsts), sets[pairs])[1][0] >= 0])
             firsts, sets = leaders, labels
         return cls(np.hstack(merges), weights)
 
     def linkage(self) -> Floats:
-        """In SciPy's form. A merge's height is the log of leaves over the clusters that it leaves."""
+        """In SciPy's form. A height is the log of the leaves over the clusters that remain."""
         leaves = len(self.weights)
         left, right, sizes = self._nodes(np.ones(leaves))
         heights = np.log(leaves / np.arange(leaves - 1, 0, -1))
@@ -57,11 +57,11 @@ class Tree:
             left, right, sizes = self._nodes(self.weights)
             undone = undone[np.minimum(sizes[left], sizes[right]) >= min_size]
         undone = undone[::-1][: count - 1] if exactly else undone[undone >= leaves - count]
-        return join(leaves, *np.delete(self.merges, undone, axis=1))[0]
+        return join(leaves, np.delete(self.merges, undone, axis=1))[0]
 
     def _nodes(self, values: Floats) -> tuple[Ints, Ints, Floats]:
         """The two sides of each merge, numbered as SciPy does, and every node's total value."""
-        left, right = join(len(values), *self.merges)[1]
+        left, right = join(len(values), self.merges)[1]
         totals = np.r_[values, np.zeros(len(left))]
         _number_nodes(left, right, np.arange(len(values)), totals)
         return left, right, totals

@@ -42,7 +42,7 @@ class Valleys:
         return bool(depth @ weight >= _MIN_DEPTH * weight.sum())
 
     def _depths(self, groups: Ints) -> tuple[Floats, Floats]:
-        """The mean sparseness of each group's borders less that of all its edges; and their weight."""
+        """Each group's mean sparseness on borders less that on all edges; and border weight."""
         parts = self.weight, self.sparseness
         weight, sparseness = (contracted(part, groups).diagonal() for part in parts)
         inner = [np.bincount(groups, part.diagonal()) for part in parts]
