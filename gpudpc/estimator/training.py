@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from array_api_compat import array_namespace, is_torch_array
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from gpudpc.backends.arrays import Ints, to_host
+from gpudpc.backends.arrays import Array, Ints, current_device, on_cuda, to_host
 from gpudpc.errors import InputError
 from gpudpc.estimator.elsewhere import RowsElsewhere, fingerprint_of, in_files
 from gpudpc.estimator.inputs import as_distances, as_rows, prepared
@@ -91,7 +92,7 @@ class Training:
             if isinstance(data, Rows):
                 origin = data if far and in_files(data) else None
                 array = data.array if isinstance(data, ArrayRows) else loaded(data).array
-                data = ArrayRows(np.array(to_host(array), order="C"))
+                data = ArrayRows(_copy_of(array))
             else:
                 data = np.array(data, order="C")
         # The fit's own hashes are of the prepared rows.
@@ -155,6 +156,12 @@ class Training:
             raise InputError("this model file holds its own training rows; load it without rows=")
         return replace(self, data=self.data.at(rows))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle must open on a machine without the device."""
+        if not (isinstance(self.data, ArrayRows) and on_cuda(self.data.array)):
+            return vars(self)
+        return vars(replace(self, data=ArrayRows(to_host(self.data.array))))
+
     @cached_property
     def _matches_whole(self) -> bool:
         assert isinstance(self.data, Rows)
@@ -170,6 +177,15 @@ class Training:
         rows = self.rows(np.unique(np.linspace(0, size - 1, _SPOT_CHECKS).astype(np.int64)))
         spots: Any = rows[:, :: 1 + rows.shape[1] // 16]
         return spots.toarray() if issparse(spots) else spots.copy()
+
+
+def _copy_of(array: Array) -> Array:
+    """On the same CUDA device, or else in NumPy."""
+    if not on_cuda(array):
+        return np.array(to_host(array), order="C")
+    with current_device(array):
+        array = array.detach() if is_torch_array(array) else array
+        return array_namespace(array).asarray(array, copy=True)
 
 
 def _found(rows: Rows) -> Rows:

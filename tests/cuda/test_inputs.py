@@ -19,7 +19,7 @@ GENERIC = {"backend": "cupy:generic"}
 
 @pytest.fixture(params=["copied", "left in place"])
 def any_size(request, monkeypatch):
-    """A model copies a small input to the host, and leaves a large one where it lies."""
+    """A model copies a small input, and leaves a large one where it lies."""
     if request.param != "copied":
         monkeypatch.setattr("gpudpc.estimator.training._MOST_BYTES_COPIED", 0)
 
