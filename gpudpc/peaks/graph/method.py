@@ -134,7 +134,10 @@ class GraphPeaks(Peaks):
     def _partition(
         self, choice: Choice, space: Space, communities: Callable[[], Communities | None]
     ) -> Partition:
-        labels, centers = self._labels(choice, communities)
+        return self.partition_of(*self._labels(choice, communities), choice, space)
+
+    def partition_of(self, labels: Ints, centers: Ints, choice: Choice, space: Space) -> Partition:
+        """These labels and centres of the distinct rows, with their strength and halo."""
         numbers, inverse = np.empty(labels.max() + 1, np.int64), self.duplicates.inverse
         numbers[labels[centers]] = np.arange(len(centers))
         labels = numbers[labels]
