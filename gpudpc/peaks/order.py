@@ -1,8 +1,9 @@
 """Density order, and the trees that parents form."""
 
+import numpy as np
 from array_api_compat import array_namespace, device
 
-from gpudpc.backends.arrays import Array
+from gpudpc.backends.arrays import Array, Floats, Ints
 
 
 def density_order(rho: Array) -> Array:
@@ -13,6 +14,14 @@ def density_order(rho: Array) -> Array:
 def density_rank(rho: Array) -> Array:
     """Each row's place in the density order: a lower rank is denser."""
     return array_namespace(rho).argsort(density_order(rho), stable=False)
+
+
+def densest_of_each(rho: Floats, labels: Ints) -> Ints:
+    """The first row of each label in the density order, found with no sort of all rows."""
+    highest = np.full(labels.max() + 1, -np.inf, rho.dtype)
+    np.maximum.at(highest, labels, rho)
+    rows = np.flatnonzero(rho == highest[labels])
+    return rows[np.unique(labels[rows], return_index=True)[1]]
 
 
 def roots(parent: Array) -> Array:

@@ -11,7 +11,14 @@ import pytest
 from bench.configurations import CANDIDATES
 from gpudpc.backends.cuda.configuration import configuration_for
 
-ON_TENSOR_CORES = {"products", "kernel_sums", "nearest", "masked_minimum", "first_foreign"}
+ON_TENSOR_CORES = {
+    "products",
+    "kernel_sums",
+    "nearest",
+    "masked_minimum",
+    "first_foreign",
+    "search_lists",
+}
 # By compute capability: the KiB of shared memory that a block may have, and the tensor cores' name.
 CARDS = {
     80: (163, "mma"),

@@ -46,18 +46,32 @@ class FusedKernels(Kernels):
     ) -> Array:
         if precision != FUSED:
             return super().operand(raw, frame, precision, centre, as_columns)
+        return self.split(raw, frame, centre)
+
+    def split(
+        self, raw: Array, frame: Frame, centres: Array, selection: tuple[Array, Array] | None = None
+    ) -> Split:
+        """All rows about one centre; or a selection of rows, with the number of each's centre."""
         narrow = np.can_cast(raw.dtype, np.float32)
         if frame.unit_length and not narrow:
             # The program takes lengths directly, and these rows' squares might overflow.
+            if selection is not None:
+                raw, selection = (
+                    raw[selection[0]],
+                    (self.xp.arange(len(selection[0])), selection[1]),
+                )
             raw, frame = self.coordinates(raw, frame), Frame(1.0, False, True)
-        (count, features), depth = raw.shape, self.launch.depth
+        count, features = len(raw if selection is None else selection[0]), raw.shape[1]
+        depth = self.launch.depth
         steps = _blocks(features, depth)
         blocks = self.xp.empty((_blocks(count), _SIDE * (2 * depth * steps + 4)), dtype=np.float16)
         self.launch(
             operands.split_rows,
             len(blocks) * _SIDE // self.launch.split_rows,
             self._plain(raw, np.float32 if narrow else np.float64),
-            self._plain(centre, np.float64),
+            self._plain(centres, np.float64),
+            selection is not None,
+            tuple(self._plain(part, np.int32) for part in selection or [blocks.view(np.int32)] * 2),
             *(blocks, count, features, steps, np.float64(frame.scale), frame.unit_length),
             ROWS=self.launch.split_rows,
             DEPTH=depth,

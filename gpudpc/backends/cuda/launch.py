@@ -10,7 +10,11 @@ import numpy as np
 
 from gpudpc.backends.cuda.configuration import Configuration, configuration_for
 
-_TYPES = {"float16": "fp16", "float32": "fp32", "float64": "fp64", "int32": "i32", "int64": "i64"}
+# By dtype and not by its name, which NumPy takes longer to make than CuPy takes to launch.
+_TYPES = {
+    np.dtype(kind): name
+    for kind, name in {"f2": "fp16", "f4": "fp32", "f8": "fp64", "i4": "i32", "i8": "i64"}.items()
+}
 
 
 def _leaves(nested: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Any]]:
@@ -30,7 +34,7 @@ def _type_of(argument: Any) -> Any:
     if isinstance(argument, tuple):
         return tuple(map(_type_of, argument))
     sized = _sized(argument)
-    return "*" * (sized.ndim > 0) + _TYPES[sized.dtype.name]
+    return "*" * (sized.ndim > 0) + _TYPES[sized.dtype]
 
 
 class Variant(NamedTuple):

@@ -8,10 +8,10 @@ def search_kernels(kernels: Kernels) -> SearchKernels:
     """The versions that go with these other primitives."""
     if not kernels.fused:
         return SearchKernels(kernels)
-    if launch := getattr(kernels, "launch", None):
+    if hasattr(kernels, "launch"):
         from gpudpc.backends.search.cuda import TritonSearch
 
-        return TritonSearch(kernels, launch)
+        return TritonSearch(kernels)  # type: ignore[arg-type]
     from gpudpc.backends.search.cpu.kernels import CompiledSearch
 
     return CompiledSearch(kernels)

@@ -3,21 +3,20 @@
 import numpy as np
 
 from gpudpc.backends.arrays import Array
-from gpudpc.backends.cuda.kernels import LIST_ROOMS
-from gpudpc.backends.cuda.launch import Launcher
+from gpudpc.backends.cuda.kernels import LIST_ROOMS, FusedKernels
 from gpudpc.backends.cuda.programs import lists as programs
-from gpudpc.backends.generic import Kernels
 from gpudpc.backends.search.generic import SearchKernels, blocks_of
 from gpudpc.backends.search.keys import EMPTY, room
 from gpudpc.backends.search.members import Lists, Members
 
 _BLOCK: int = programs.BLOCK.value
+_WIDE = 32  # references at once; more do not fit in the registers beside the keys
 
 
 class TritonSearch(SearchKernels):
-    def __init__(self, kernels: Kernels, launch: Launcher) -> None:
+    def __init__(self, kernels: FusedKernels) -> None:
         super().__init__(kernels)
-        self._launch = launch
+        self._launch, self._split = kernels.launch, kernels.split
 
     def empty(self, size: int, count: int) -> Array:
         return self.xp.full((size, room(count)), EMPTY, dtype=np.int64)
@@ -48,8 +47,10 @@ class TritonSearch(SearchKernels):
         if count > max(LIST_ROOMS):
             return super().search(lists, count, side)
         xp, sides = self.xp, (lists.queries, lists.references)
-        ready = [self._side(lists, members) for members in sides]
-        found = []
+        firsts = self.library.asarray(lists.references.edges[:-1])
+        origins = self._coordinates(lists, lists.references, firsts)
+        ready = [self._side(lists, members, origins) for members in sides]
+        features, depth, found = origins.shape[1], self._launch.depth, []
         # The references get their results from a second product, which needs no atomics.
         for ours, theirs in ((0, 1), (1, 0))[: 1 + (lists.references.bounds is not None)]:
             spans = blocks_of(sides[ours].edges, sides[theirs].edges, _BLOCK, 2**31)
@@ -59,19 +60,15 @@ class TritonSearch(SearchKernels):
                 len(spans),
                 *(ready[ours], ready[theirs], xp.ascontiguousarray(sides[ours].bounds, np.float64)),
                 self.library.asarray(spans.astype(np.int32)),
-                *(
-                    lists.queries.rows.shape[1],
-                    lists.squared,
-                    lists.skip_own,
-                    count,
-                    found[-1],
-                    found[-1].shape[1],
-                ),
+                *(features, -(-features // depth), lists.squared, lists.skip_own, count),
+                *(found[-1], found[-1].shape[1]),
+                DEPTH=depth,
                 ROOM=_held(count),
+                WIDE=_WIDE,
             )
         return found
 
-    def _side(self, lists: Lists, members: Members) -> tuple[Array, ...]:
+    def _side(self, lists: Lists, members: Members, origins: Array) -> tuple[Array, ...]:
         """A side as the programs take it. They see only pointers, and each dtype compiles anew."""
         xp, rows, places, total = self.xp, members.rows, members.places, len(members.ids)
         dtype = lists.dtype
@@ -82,7 +79,12 @@ class TritonSearch(SearchKernels):
         if lists.frame.unit_length:
             blocks = -(-total // _BLOCK)
             self._launch(programs.unit_factors, blocks, rows, places, total, rows.shape[1], factors)
-        return rows, places, xp.ascontiguousarray(members.ids, np.int32), factors
+        operand = xp.empty(1, dtype=np.float16)
+        if lists.squared:
+            stops = self.library.asarray(members.edges[1:])
+            numbers = xp.searchsorted(stops, xp.arange(total), side="right")
+            operand = self._split(rows, lists.frame, origins, (places, numbers)).blocks
+        return rows, places, xp.ascontiguousarray(members.ids, np.int32), factors, operand
 
 
 def _held(count: int) -> int:

@@ -12,7 +12,7 @@ from gpudpc.peaks.graph.communities import Communities
 from gpudpc.peaks.graph.forest import join
 from gpudpc.peaks.graph.hierarchy import refined
 from gpudpc.peaks.graph.louvain import contracted
-from gpudpc.peaks.graph.partitions import majority, meet, totals
+from gpudpc.peaks.graph.partitions import majority, meet, overlaps, totals
 from gpudpc.peaks.graph.pipeline import PeakTree, densest_rows, links_of
 from gpudpc.peaks.graph.tree import Tree
 from gpudpc.peaks.order import density_order, roots
@@ -86,9 +86,7 @@ def _by_kmeans(found: Communities, count: int) -> Iterator[Ints]:
 
 
 def _on_nodes(found: Communities, labels: Ints) -> Ints:
-    nodes = to_host(found.nodes)
-    of_nodes = majority(nodes, labels[found.rows.groups.distinct], np.ones(len(nodes), np.int64))
-    return meet(of_nodes)
+    return meet(majority(*overlaps(to_host(found.nodes), labels[found.rows.groups.distinct])))
 
 
 def _score(found: Communities, labels: Ints) -> float:
@@ -142,11 +140,9 @@ def _refined(found: Communities, labels: Ints, held: Ints, by_centroids: bool = 
     """After local moves, which the `held` rows do not make. No row crosses a gap."""
     backend, groups = found.graph.space.backend, found.rows.groups
     own = labels[groups.distinct]
-    parts = found.parts[to_host(found.nodes)]
     # Labels that share a part may trade rows.
-    sets = join(len(held) + parts.max() + 1, np.unique(np.stack([own, len(held) + parts]), axis=1))[
-        0
-    ]
+    named, parts, _ = overlaps(own, found.parts[to_host(found.nodes)])
+    sets = join(len(held) + parts.max() + 1, np.stack([named, len(held) + parts]))[0]
     is_held = backend.asarray(np.isin(groups.distinct, held))
     moved = refined(found, backend.asarray(own), sets[: len(held)], is_held, by_centroids)
     return to_host(moved).astype(np.int64)[groups.inverse]

@@ -21,7 +21,7 @@ _MIN_RESOLUTION = 1 / 16
 _MAX_PASSES = 4
 # Nodes far smaller than the clusters are joined for good, as moving them would change little.
 _NODES_PER_CLUSTER = 64
-_MIN_NODES = 256
+_MIN_NODES, _MAX_NODES = 256, 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def levels_of(adjacency: csr_array, sizes: Ints, resolution: float) -> list[Leve
         among = contracted(adjacency, labels)
         if (count := among.shape[0]) < levels[-1].count:
             levels.append(Level(labels[nodes], count, resolution, among.trace() / whole))
-        enough = max(_NODES_PER_CLUSTER * count, _MIN_NODES)
+        enough = max(min(_NODES_PER_CLUSTER * count, _MAX_NODES), 4 * count, _MIN_NODES)
         if len(volume) > 1.5 * enough:
             base = next(level for level in levels if level.count <= enough)
             step = np.empty(len(volume), np.int64)

@@ -22,7 +22,7 @@ from gpudpc.peaks.graph.partitions import totals
 from gpudpc.peaks.graph.pipeline import PeakTree, communities_of, peak_tree
 from gpudpc.peaks.graph.strength import strength
 from gpudpc.peaks.graph.tree import Tree
-from gpudpc.peaks.order import density_order
+from gpudpc.peaks.order import densest_of_each
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,5 +166,4 @@ class GraphPeaks(Peaks):
             return level[tree.leaves], np.sort(tree.peaks[np.unique(level)])
         assert count is not None
         labels = cutting.at_count(tree, self.duplicates.weights, communities(), count, min_size)
-        order = density_order(tree.rho)
-        return labels, np.sort(order[np.unique(labels[order], return_index=True)[1]])
+        return labels, np.sort(densest_of_each(tree.rho, labels))

@@ -12,6 +12,13 @@ def meet(first: Ints, second: Ints | int = 0) -> Ints:
     )[1]
 
 
+def overlaps(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
+    """The pairs of labels that occur together, and how often."""
+    stride = int(second.max()) + 1
+    pairs, counts = np.unique(first.astype(np.int64) * stride + second, return_counts=True)
+    return pairs // stride, pairs % stride, counts
+
+
 def majority(labels: Ints, others: Ints, sizes: Ints) -> Ints:
     """For each label, the other label that most of its size has."""
     cells = meet(labels, others)

@@ -1,17 +1,19 @@
 """The fused list search: a block of queries walks its list, and keeps its keys in registers.
 
-A side is a tuple: raw rows, and each member's place among them, its id and its scale factor.
+A side is a tuple: raw rows; each member's place among them, its id and its scale factor; and the
+members as an operand, each about its list's first reference.
 """
 
 import triton
 import triton.language as tl
 
+from gpudpc.backends.cuda.programs.operands import block_parts
+from gpudpc.backends.cuda.programs.product import squared_distances
 from gpudpc.backends.search import keys, members
 
-BLOCK = tl.constexpr(64)
+BLOCK = tl.constexpr(128)
 MERGED = tl.constexpr(32)  # the buffers that one program merges into
-_WIDE = tl.constexpr(32)  # references at once; more do not fit in the registers beside the keys
-_DEPTH = tl.constexpr(16)
+_CHUNK = tl.constexpr(32)
 _EMPTY = tl.constexpr(keys.EMPTY)
 _ROW_MASK = tl.constexpr(keys.ROW_MASK)
 _INFINITE = tl.constexpr(keys.EMPTY - keys.ROW_MASK)
@@ -21,7 +23,7 @@ _DOUBT = tl.constexpr(members.DOUBT)
 @triton.jit
 def _member_rows(side: tl.tuple, members: tl.tensor, features: tl.tensor) -> tl.tuple:
     """Where these members' rows start, and their factors."""
-    rows, places, _ids, factors = side
+    rows, places, _ids, factors, _operand = side
     return rows + tl.load(places + members).to(tl.int64) * features, tl.load(factors + members)
 
 
@@ -32,29 +34,12 @@ def _coordinates(rows: tl.tuple, columns: tl.tensor, features: tl.tensor) -> tl.
 
 
 @triton.jit
-def _products(ours: tl.tuple, theirs: tl.tuple, origin: tl.tuple, features: tl.tensor) -> tl.tuple:
-    """Squared distances from tensor cores, and for each query the least that can be trusted."""
-    dots = tl.zeros((BLOCK, _WIDE), tl.float32)
-    x_sizes, y_sizes = tl.zeros((BLOCK,), tl.float32), tl.zeros((_WIDE,), tl.float32)
-    for start in range(0, features, _DEPTH):
-        columns = start + tl.arange(0, _DEPTH)
-        centre = _coordinates(origin, columns, features)
-        x = (_coordinates(ours, columns, features) - centre).to(tl.float32)
-        y = (_coordinates(theirs, columns, features) - centre).to(tl.float32)
-        # Tensor cores round toward zero, so they sum one step and ordinary addition the steps.
-        dots += tl.dot(x, tl.trans(y), input_precision="tf32x3")
-        x_sizes += tl.sum(x * x, 1)
-        y_sizes += tl.sum(y * y, 1)
-    return x_sizes[:, None] + y_sizes[None, :] - 2 * dots, x_sizes * _DOUBT + 1e-28
-
-
-@triton.jit
 def _differences(
     ours: tl.tuple, theirs: tl.tuple, features: tl.tensor, SQUARED: tl.constexpr
 ) -> tl.tensor:
     # Only float64 holds the square of every float32 difference.
     kind: tl.constexpr = tl.float64 if SQUARED else ours[1].dtype
-    total = tl.zeros((BLOCK, _WIDE), kind)
+    total = tl.zeros((BLOCK, theirs[1].shape[0]), kind)
     for feature in range(features):
         x, y = tl.load(ours[0] + feature) * ours[1], tl.load(theirs[0] + feature) * theirs[1]
         gap = x.to(kind)[:, None] - y.to(kind)[None, :]
@@ -102,12 +87,15 @@ def search_lists(
     bounds: tl.tensor,
     spans: tl.tensor,
     features: tl.tensor,
+    steps: tl.tensor,
     squared: tl.tensor,
     skip_own: tl.tensor,
     count: tl.tensor,
     out: tl.tensor,
     room: tl.tensor,
+    DEPTH: tl.constexpr,
     ROOM: tl.constexpr,
+    WIDE: tl.constexpr,
 ) -> None:
     """`spans` has each block's first query, its list's last, and the same for its references."""
     span = spans + 4 * tl.program_id(0)
@@ -120,15 +108,17 @@ def search_lists(
     present = top + tl.arange(0, BLOCK) < bottom
     down = tl.minimum(top + tl.arange(0, BLOCK), bottom - 1)
     ours = _member_rows(queries, down, features)
-    origin = _member_rows(references, start + tl.arange(0, 1), features)
     own, bound = tl.where(skip_own != 0, tl.load(queries[2] + down), -1), tl.load(bounds + down)
     held = _held(tl.full((BLOCK, ROOM), _EMPTY, tl.int64), count)
-    for left in range(start, stop, _WIDE):
-        across = tl.minimum(left + tl.arange(0, _WIDE), stop - 1)
+    for left in range(start, stop, WIDE):
+        across = tl.minimum(left + tl.arange(0, WIDE), stop - 1)
         theirs, ids = _member_rows(references, across, features), tl.load(references[2] + across)
-        others = (ids[None, :] != own[:, None]) & (left + tl.arange(0, _WIDE) < stop)[None, :]
+        others = (ids[None, :] != own[:, None]) & (left + tl.arange(0, WIDE) < stop)[None, :]
         if squared != 0:
-            rough, trusted = _products(ours, theirs, origin, features)
+            rows = block_parts(queries[4], down, steps, DEPTH)
+            columns = block_parts(references[4], across, steps, DEPTH)
+            rough = squared_distances(rows, columns, steps, DEPTH)
+            trusted = tl.load(rows[1]) * _DOUBT + 1e-28
             values = rough.to(tl.float64)
             if tl.max(tl.max((others & (rough < trusted[:, None])).to(tl.int32), 1)) > 0:
                 values = _differences(ours, theirs, features, True)
@@ -184,11 +174,11 @@ def unit_factors(
         tl.full((BLOCK,), 1, out.dtype.element_ty),
     )
     largest, squares = 0 * ones, 0 * ones
-    for start in range(0, features, _DEPTH):
-        some = _coordinates((starts, ones), start + tl.arange(0, _DEPTH), features)
+    for start in range(0, features, _CHUNK):
+        some = _coordinates((starts, ones), start + tl.arange(0, _CHUNK), features)
         largest = tl.maximum(largest, tl.max(tl.abs(some), 1))
     factor = 1 / tl.where(largest > 0, largest, ones)
-    for start in range(0, features, _DEPTH):
-        some = _coordinates((starts, factor), start + tl.arange(0, _DEPTH), features)
+    for start in range(0, features, _CHUNK):
+        some = _coordinates((starts, factor), start + tl.arange(0, _CHUNK), features)
         squares += tl.sum(some * some, 1)
     tl.store(out + at, factor / tl.sqrt(tl.maximum(squares, ones)))

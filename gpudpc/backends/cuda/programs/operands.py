@@ -17,7 +17,7 @@ _CHUNK = tl.constexpr(128)
 def block_parts(
     operand: tl.tensor, first: tl.tensor, steps: tl.tensor, DEPTH: tl.constexpr
 ) -> tuple[tl.tensor, tl.tensor]:
-    """Where the halves and the squared lengths start, from row `first` to the end of its block."""
+    """Where the halves and the squared length of row `first` start. It may be a vector of rows."""
     halves = 2 * SIDE * DEPTH * steps
     number = tl.cast(first, tl.int64) // SIDE
     block, offset = operand + number * (halves + 4 * SIDE), first - number * SIDE
@@ -27,18 +27,24 @@ def block_parts(
 
 @triton.jit
 def _centred(
-    sources: tl.tensor, factor: tl.tensor, centre: tl.tensor, places: tl.tensor, features: tl.tensor
+    sources: tl.tensor,
+    factor: tl.tensor,
+    centres: tl.tensor,
+    places: tl.tensor,
+    features: tl.tensor,
 ) -> tl.tensor:
     """In float64 until the centre is gone, so that an offset costs no digits. Padding is 0."""
     raw = tl.load(sources[:, None] + places[None, :], places[None, :] < features, 0.0)
-    middle = tl.load(centre + places, places < features, 0.0)
-    return (raw.to(tl.float64) * factor[:, None] - middle[None, :]).to(tl.float32)
+    middle = tl.load(centres[:, None] + places[None, :], places[None, :] < features, 0.0)
+    return (raw.to(tl.float64) * factor[:, None] - middle).to(tl.float32)
 
 
 @triton.jit
 def split_rows(
     raw: tl.tensor,
-    centre: tl.tensor,
+    centres: tl.tensor,
+    selected: tl.tensor,
+    selection: tl.tuple,
     operand: tl.tensor,
     count: tl.tensor,
     features: tl.tensor,
@@ -48,9 +54,14 @@ def split_rows(
     ROWS: tl.constexpr,
     DEPTH: tl.constexpr,
 ) -> None:
-    """Rows that only fill the last block are infinitely long, and so are far from every row."""
+    """If `selected`, the selection has each row's place in `raw`, and its centre's in `centres`.
+
+    Rows that only fill the last block are infinitely long, and so are far from every row.
+    """
     first, down = tl.program_id(0) * ROWS, tl.arange(0, ROWS)
-    sources = raw + tl.minimum(first + down, count - 1).to(tl.int64) * features
+    at = tl.minimum(first + down, count - 1)
+    sources = raw + tl.load(selection[0] + at, at < count * selected, at).to(tl.int64) * features
+    centre = centres + tl.load(selection[1] + at, at < count * selected, 0).to(tl.int64) * features
     chunk = tl.arange(0, _CHUNK)
 
     factor = tl.full((ROWS,), 1, tl.float64) * scale
