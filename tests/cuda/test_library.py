@@ -44,7 +44,7 @@ def test_the_host_runs_only_a_little_ahead_of_its_uploads(emulated, monkeypatch)
 
 
 def test_the_input_is_uploaded_in_parts_only_if_it_fits(cupy, monkeypatch):
-    monkeypatch.setattr("gpudpc.backends.cuda.library._UPLOAD_BYTES", 64)
+    monkeypatch.setattr("gpudpc.backends.cuda.library._STAGING_BYTES", 64)
     library = choose("cupy:generic", 0, 0).library
     X = np.arange(303, dtype=">i2").reshape(3, 101).T
     whole = library.adopt(X)

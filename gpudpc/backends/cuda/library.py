@@ -1,11 +1,14 @@
 """CuPy as an array library."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import array_api_compat.cupy
 import cupy
+import cupyx
 import numpy as np
 from array_api_compat import is_cupy_array, is_numpy_array, is_torch_array
 
@@ -14,6 +17,7 @@ from gpudpc.backends.cuda.selection import smallest
 from gpudpc.backends.library import Library
 
 _UPLOAD_BYTES = 2**26
+_STAGING_BYTES, _UPLOAD_THREADS = 2**22, 8
 _NEGATIVE_ZERO = np.float32(-0.0).view(np.int32)
 
 _used_devices: set[int] = set()  # since the pools were last released
@@ -72,11 +76,25 @@ class CupyLibrary(Library):
             return array
         with self.device:
             whole = cupy.empty(array.shape, array.dtype)
-            # In parts, or a strided input would be copied whole on the host first.
-            step = max(1, _UPLOAD_BYTES * len(array) // array.nbytes)
-            for start in range(0, len(array), step):
-                whole[start : start + step].set(array[start : start + step])
+            # The pool may have handed out memory that queued work still uses.
+            cupy.cuda.get_current_stream().synchronize()
+        step = min(len(array), max(1, _STAGING_BYTES * len(array) // array.nbytes))
+        starts = range(0, len(array), step)
+        # One thread cannot fill pinned memory as fast as the link drains it.
+        shares = [starts[first::_UPLOAD_THREADS] for first in range(_UPLOAD_THREADS)]
+        with ThreadPoolExecutor(_UPLOAD_THREADS) as pool:
+            list(pool.map(partial(self._upload, array, whole, step), filter(None, shares)))
         return whole
+
+    def _upload(self, source: Array, target: Array, step: int, starts: range) -> None:
+        with self.device:
+            stream = cupy.cuda.Stream(non_blocking=True)
+            staging = cupyx.empty_pinned((step, *source.shape[1:]), source.dtype)
+            for start in starts:
+                part = source[start : start + step]
+                staging[: len(part)] = part
+                target[start : start + step].set(staging[: len(part)], stream)
+                stream.synchronize()
 
     def free_memory(self) -> int:
         pool = cupy.get_default_memory_pool()

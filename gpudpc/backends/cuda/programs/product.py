@@ -15,7 +15,9 @@ def squared_distances(
     rows: tl.tuple, columns: tl.tuple, steps: tl.tensor, DEPTH: tl.constexpr
 ) -> tl.tensor:
     """Each side has vectors of where its rows' halves and squared lengths lie."""
-    (x, x_norms), (y, y_norms), deep = rows, columns, tl.arange(0, DEPTH)
+    x, x_norms = rows
+    y, y_norms = columns
+    deep = tl.arange(0, DEPTH)
     xs, ys = x[:, None] + deep[None, :], y[None, :] + deep[:, None]
     total = tl.full((x.shape[0], y.shape[0]), 0, tl.float32)
     for _ in range(steps):
