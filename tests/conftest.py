@@ -1,6 +1,7 @@
 """One fixture runs a test on every backend; another finds the public data, if it is there."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,27 @@ def pytest_addoption(parser):
         default=os.environ.get("GPUDPC_SHARED", "../shared"),
         help="folder with reference/, shapes/ and labelled/; tests that need it skip without it",
     )
+    parser.addoption(
+        "--no-skips", action="store_true", help="fail a test that lacks anything but a GPU"
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _failed_if_skipped(item.config, (yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _failed_if_skipped(collector.config, (yield))
+
+
+def _failed_if_skipped(config, report):
+    if report.skipped and config.getoption("--no-skips"):
+        reason = report.longrepr[-1]
+        if not re.search("needs a real GPU|has no CUDA", reason):
+            report.outcome, report.longrepr = "failed", f"--no-skips: {reason}"
+    return report
 
 
 @pytest.fixture(scope="session")
