@@ -24,7 +24,7 @@ from gpudpc.analysis.results import Comparison, Result
 from gpudpc.analysis.scores import scores_of
 from gpudpc.backends.arrays import Ints
 from gpudpc.errors import InputError
-from gpudpc.estimator.running import Means
+from gpudpc.estimator.execution import Execution
 from gpudpc.features import Scale
 from gpudpc.pairs.monitor import Monitor
 
@@ -63,7 +63,7 @@ def compare(
     check_methods(methods or [""])
     check_count("sample", sample, 2)
     check_count("random_state", random_state, 0)
-    data = prepare(X, metric, scale, pca, Means(backend, memory, progress=progress))
+    data = prepare(X, metric, scale, pca, Execution(backend, memory, progress=progress))
     classes = None if truth is None else classes_of(truth, len(data))
     start = starting_centroids(data, kmeans_start)
     if not isinstance(start, str):

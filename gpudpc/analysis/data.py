@@ -14,8 +14,8 @@ from gpudpc.backends.arrays import Floats, Ints, to_host
 from gpudpc.backends.host import free_host_memory
 from gpudpc.errors import InputError
 from gpudpc.estimator import DensityPeaks
+from gpudpc.estimator.execution import Execution
 from gpudpc.estimator.inputs import feature_columns
-from gpudpc.estimator.running import Means
 from gpudpc.estimator.settings import Settings
 from gpudpc.estimator.training import Training
 from gpudpc.features import Preparation, Scale
@@ -48,7 +48,7 @@ class Units(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Data:
     geometry: Geometry
-    means: Means
+    execution: Execution
     preparation: Preparation | None = None
 
     def __len__(self) -> int:
@@ -63,7 +63,7 @@ class Data:
         return self.metric == "precomputed"
 
     def space(self) -> AbstractContextManager[Space]:
-        return self.means.open(self.geometry)
+        return self.execution.open(self.geometry)
 
     def sample(self, most: int, seed: int) -> Ints:
         """Every row's number, or those of `most` random rows, ascending."""
@@ -78,7 +78,7 @@ class Data:
         return replace(self, geometry=replace(self.geometry, rows=gathered))
 
     def distances(self, rows: Ints, columns: Ints) -> Floats:
-        with self.means.open(self.geometry, len(rows) * len(columns)) as space:
+        with self.execution.open(self.geometry, len(rows) * len(columns)) as space:
             return distance_matrix(space, rows, columns)
 
     @cached_property
@@ -95,7 +95,7 @@ class Data:
 
     def matrix_rows(self, wanted: int) -> int:
         """How many rows, up to `wanted`, can have a matrix of distances within the budget."""
-        with self.means.open(self.geometry, pairs=0, light=True) as space:
+        with self.execution.open(self.geometry, pairs=0, light=True) as space:
             budget = min(space.memory, free_host_memory())
         return min(wanted, math.isqrt(budget // _BYTES_PER_PAIR))
 
@@ -104,7 +104,7 @@ class Data:
         references, queries = self.select(among).geometry, self.select(rows).geometry
         if isinstance(references, RowGeometry) and isinstance(queries, RowGeometry):
             both = replace(references, guests=queries.rows)
-            with self.means.open(both, len(rows) * len(among)) as space:
+            with self.execution.open(both, len(rows) * len(among)) as space:
                 return closest_to_guests(space, np.random.default_rng(0))[0]
         parts = split(0, len(rows), _STRIP_ROWS)
         return np.concatenate([self.distances(rows[part], among).argmin(axis=1) for part in parts])
@@ -145,7 +145,7 @@ class Data:
             assert isinstance(geometry, RowGeometry)
             given = geometry.rows.packed if isinstance(geometry.rows, BitRows) else geometry.rows
         model = DensityPeaks(n_clusters, method=method, metric=self.metric, random_state=seed)
-        return to_host(model.set_params(**vars(self.means)).fit_predict(given))
+        return to_host(model.set_params(**vars(self.execution)).fit_predict(given))
 
 
 def _sparse_coordinates(rows: SparseRows, geometry: RowGeometry) -> tuple[csr_array, Units]:
@@ -158,19 +158,19 @@ def _sparse_coordinates(rows: SparseRows, geometry: RowGeometry) -> tuple[csr_ar
     return csr_array(parts, points.shape), Units(np.zeros(width), unit)
 
 
-def prepare(X: Any, metric: str, scale: Scale, pca: float | None, means: Means) -> Data:
+def prepare(X: Any, metric: str, scale: Scale, pca: float | None, execution: Execution) -> Data:
     """Check, scale and project the input, as `DensityPeaks` does."""
-    Settings.of(DensityPeaks(metric=metric, scale=scale, pca=pca, **vars(means)).get_params())
+    Settings.of(DensityPeaks(metric=metric, scale=scale, pca=pca, **vars(execution)).get_params())
     X = feature_columns(X, distances=metric == "precomputed")
     training = Training.of(X, metric).with_preparation(scale, pca)
     if isinstance(training.geometry, SparseMatrix):
         raise InputError("scores need every distance, and a sparse graph has only some")
-    with means.open(training.geometry, pairs=0) as space:
+    with execution.open(training.geometry, pairs=0) as space:
         checked = inspect(space)[0].geometry
     geometry = training.geometry
     if isinstance(geometry, RowGeometry) and isinstance(checked, RowGeometry):
         geometry = replace(geometry, largest=checked.largest)
-    return Data(geometry, means, training.preparation)
+    return Data(geometry, execution, training.preparation)
 
 
 def check_count(name: str, value: object, least: int) -> None:

@@ -14,7 +14,7 @@ from gpudpc.analysis.replication import Halves
 from gpudpc.analysis.tables import as_text
 from gpudpc.analysis.truth import truth_scores
 from gpudpc.backends.arrays import Floats, Ints
-from gpudpc.estimator.running import Means
+from gpudpc.estimator.execution import Execution
 from gpudpc.features import Scale
 
 Columns = dict[str, NDArray[Any]]
@@ -62,7 +62,7 @@ def score(
     if sample is not None:
         check_count("sample", sample, 2)
     check_count("random_state", random_state, 0)
-    data = prepare(X, metric, scale, pca, Means(backend, memory, progress=progress))
+    data = prepare(X, metric, scale, pca, Execution(backend, memory, progress=progress))
     clusters = clusters_of(labels, len(data))
     classes = None if truth is None else classes_of(truth, len(data))
     rows = data.sample(len(data) if sample is None else sample, random_state)

@@ -1,7 +1,7 @@
 """One fit, from the user's input and parameters to peaks and their first cut."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,8 +12,9 @@ from gpudpc.backends.arrays import Floats
 from gpudpc.data.duplicates import Duplicates, find_duplicates
 from gpudpc.data.weights import checked_weights, without_weightless
 from gpudpc.errors import InputError
+from gpudpc.estimator.execution import Execution
+from gpudpc.estimator.fit import Fit
 from gpudpc.estimator.resuming import resumable
-from gpudpc.estimator.running import Means
 from gpudpc.estimator.settings import Settings, choice_of
 from gpudpc.estimator.training import Training
 from gpudpc.neighbors import Neighbors, find_neighbors, given_neighbors, read_graph
@@ -27,16 +28,7 @@ from gpudpc.peaks.classic.density import knn_density
 from gpudpc.peaks.classic.method import ClassicPeaks
 from gpudpc.peaks.clusters import Choice, Partition, Peaks
 from gpudpc.peaks.graph import GraphPeaks
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    training: Training
-    peaks: Peaks
-    partition: Partition
-    backend: str
-    recall: float | None
-    timings: dict[str, float]
+from gpudpc.peaks.lineage import Lineage
 
 
 def fit(X: Any, parameters: dict[str, Any], graph: Any, sample_weight: Any) -> Fit:
@@ -56,7 +48,7 @@ def fit(X: Any, parameters: dict[str, Any], graph: Any, sample_weight: Any) -> F
     training = training.with_preparation(parameters["scale"], parameters["pca"])
     job = partial(_job, training, settings, choice, parameters, graph, weights)
     reserved = row_memory(size, settings.list_length)
-    return Means.of(parameters).run(training.geometry, job, reserved=reserved)
+    return Execution.of(parameters).run(training.geometry, job, reserved=reserved)
 
 
 def _job(
@@ -78,7 +70,8 @@ def _job(
     rng = np.random.default_rng(settings.seed)
     peaks, partition, lists = method(space, duplicates, settings, choice, graph, rng)
     kept, recall = training.kept(space.geometry, hashes), lists.recall if lists else None
-    return Fit(kept, peaks, partition, space.backend.name, recall, space.monitor.seconds)
+    lineage = Lineage.first(partition)
+    return Fit(kept, peaks, partition, lineage, space.backend.name, recall, space.monitor.seconds)
 
 
 def _graph_method(

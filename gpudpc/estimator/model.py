@@ -1,37 +1,29 @@
 """The estimator: scikit-learn's contract over the methods in `gpudpc.peaks`."""
 
 import copy
-from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from array_api_compat import is_array_api_obj, is_dask_array
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
 
-from gpudpc.backends.arrays import Array, Floats, like, to_host
-from gpudpc.backends.cuda import releasing_memory
+from gpudpc.backends.arrays import Array, Floats, Ints, like, to_host
 from gpudpc.errors import InputError
-from gpudpc.estimator import fitting, storage
+from gpudpc.estimator import annotations, fitting, storage, updating
+from gpudpc.estimator.compact import CompactModel
+from gpudpc.estimator.execution import PARAMETERS, Execution
+from gpudpc.estimator.fit import Fit
 from gpudpc.estimator.graph_search import searched_graph
 from gpudpc.estimator.inputs import as_rows, feature_columns
-from gpudpc.estimator.prediction import nearest_training_rows
-from gpudpc.estimator.running import Means
+from gpudpc.estimator.membership import Membership
+from gpudpc.estimator.prediction import Predictor
 from gpudpc.estimator.settings import checked_centers, choice_of
-from gpudpc.estimator.training import Training
-from gpudpc.pairs.distances import distance_matrix
 from gpudpc.pairs.rows import Rows
-from gpudpc.pairs.space import Space
-from gpudpc.peaks.clusters import Choice, Partition, Peaks
-
-
-class Membership(NamedTuple):
-    labels: Array
-    strength: Array
-    halo: Array
 
 
 class DensityPeaks(ClusterMixin, BaseEstimator):
@@ -79,6 +71,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     Attributes
     ----------
     labels_, halo_, strength_ : each row's cluster, halo flag and membership strength (0 to 1)
+    probabilities_ : `strength_`, but 0 where the label is -1, as HDBSCAN has it
     outlier_score_ : 1 for a typical row, and higher for one that lies farther out
     assignment_ : each row's cluster, even where `label_halo` makes its label -1
     centers_, cluster_centers_ : the row number of each cluster's centre, and those rows
@@ -86,6 +79,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     n_clusters_, supported_counts_ : the count, and those that the data supports, best first
     linkage_, peaks_ : the graph method's tree in SciPy's form, and the row of each leaf
     dc_, method_, backend_, recall_, preparation_, timings_ : what the fit used and measured
+    changes_ : after `update`, the columns cluster, change, other, size_before and size
     annotations_ : a dict of the caller's own arrays, kept by `recut`, `save` and `load`
     """
 
@@ -146,12 +140,11 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         indices) pair of FAISS or scikit-learn, or a sparse matrix.
         """
         X = feature_columns(X, distances=self.metric == "precomputed")
-        found = fitting.fit(X, self.get_params(deep=False), neighbors, sample_weight)
-        self._check_features(X, found.training.features, reset=True)
-        self.backend_, self.recall_, self.timings_ = found.backend, found.recall, found.timings
-        self.annotations_: dict[str, NDArray[Any]] = {}
+        fit = fitting.fit(X, self.get_params(deep=False), neighbors, sample_weight)
+        self._check_features(X, fit.training.features, reset=True)
+        self.annotations_: annotations.Annotations = {}
         self._example = _example_of(X)
-        return self._show(found.training, found.peaks, found.partition)
+        return self._show(fit)
 
     def fit_predict(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, neighbors: Any = None
@@ -169,7 +162,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         min_cluster_size: int | None = None,
     ) -> Self:
         """A new fitted model with other centres, as a fresh fit would give, without its sweeps."""
-        check_is_fitted(self)
+        fit = self._fit
         if min_cluster_size is None:
             min_cluster_size = self.min_cluster_size
         model = copy.copy(self).set_params(
@@ -180,30 +173,52 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
             method=self.method_,
         )
         model.annotations_ = dict(self.annotations_)
-        chosen = None if centers is None else checked_centers(centers, self._peaks)
-        partition = self._peaks.cut(choice_of(model.get_params(deep=False), chosen), self._space)
-        return model._show(self._training, self._peaks, partition)
+        chosen = None if centers is None else checked_centers(centers, fit.peaks)
+        choice = choice_of(model.get_params(deep=False), chosen)
+        return model._show(fit.recut(choice, self._execution))
+
+    def update(self, X: Any, sample_weight: Any = None) -> Self:
+        """A new fitted model of the old rows and then those of X, in which clusters keep their ids.
+
+        Its `changes_` says which were kept, new, split, merged or gone. No id is used twice.
+        """
+        if not isinstance(self._fit.training.data, Rows):
+            raise InputError("update needs features; fit precomputed distances again, whole")
+        parameters = {**self.get_params(deep=False), "method": self.method_, "checkpoint": None}
+        model = copy.copy(self)
+        model.annotations_ = annotations.for_more_rows(self.annotations_)
+        return model._show(updating.update(self._fit, self._new_rows(X), sample_weight, parameters))
+
+    def compact(self) -> CompactModel:
+        """A small model that predicts, saves and loads, and holds no training row, id or text."""
+        from gpudpc.estimator.prototypes import compacted
+
+        fit, names = self._fit, getattr(self, "feature_names_in_", None)
+        kept = annotations.of_features(self.annotations_, names)
+        return compacted(fit.training, fit.ids, bool(self.label_halo), kept)
 
     def predict(self, X: Any) -> Array:
-        """The label of each row's nearest training row."""
+        """Each row's label: by its neighbours' votes, or in a classic model its nearest row's.
+
+        A training row gets its own. With precomputed distances, X is new rows × training rows.
+        """
         if self.label_halo:
             return self.predict_membership(X).labels
-        nearest, _ = self._nearest(X)
-        return like(self._partition.labels[nearest], _example_of(X))
+        queries = self._new_rows(X)
+        return like(self._predictor.labels(queries, self._execution), _example_of(X))
 
     def predict_membership(self, X: Any) -> Membership:
-        """The label, strength and halo flag of each row's nearest training row.
-
-        A row too far away to be that row's neighbour is halo, and its strength falls with distance.
-        """
-        nearest, distance = self._nearest(X)
-        reach = self._peaks.reach(nearest)
-        far = distance > reach
-        fading = np.divide(reach, distance, out=np.ones(len(far)), where=far)
-        halo = self._halo()[nearest] | far
-        labels = np.where(halo & bool(self.label_halo), -1, self._partition.labels[nearest])
-        parts = labels, self._partition.strength[nearest] * fading, halo
+        """Each row's label, strength and halo flag, and by name its `outlier_score`."""
+        queries = self._new_rows(X)
+        found = self._predictor.membership(queries, self._execution)
+        labels = np.where(found.halo & bool(self.label_halo), -1, found.labels)
+        parts = labels, found.strength, found.halo, found.outlier_score
         return Membership(*(like(part, _example_of(X)) for part in parts))
+
+    def predict_proba(self, X: Any) -> Array:
+        """Rows × cluster ids: each cluster's share of the votes that `predict` counts."""
+        queries = self._new_rows(X)
+        return like(self._predictor.probabilities(queries, self._execution), _example_of(X))
 
     def hierarchy(self) -> dict[str, NDArray[np.int64]]:
         """The supported levels as the columns level, cluster, parent and size.
@@ -211,30 +226,17 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         Level 0 is the coarsest, where parents are -1. Clusters are numbered as `recut` at that
         level's count numbers them.
         """
-        check_is_fitted(self)
-        above, levels = np.full(len(self._peaks.rho), -1), []
-        for level, count in enumerate(sorted(self.supported_counts_)):
-            choice = Choice(count, min_cluster_size=self.min_cluster_size)
-            found = self._peaks.cut(choice, self._space)
-            parts = np.full(count, level), np.arange(count), above[found.centers]
-            levels.append([*parts, np.bincount(found.labels)])
-            above = found.labels
-        return dict(zip(("level", "cluster", "parent", "size"), np.hstack(levels), strict=True))
+        return self._fit.hierarchy(self.min_cluster_size, self._execution)
 
     def distances(self, rows: Any, columns: Any) -> Floats:
         """The distances between two lists of training rows, as a NumPy matrix."""
-        check_is_fitted(self)
-        numbers = np.arange(len(self._peaks.rho))
-        lists = (np.atleast_1d(numbers[to_host(chosen)]) for chosen in (rows, columns))
-        geometry, rows, columns = self._training.around(*lists)
-        with self._means().open(geometry, pairs=0, light=True) as space:
-            return distance_matrix(space, rows, columns)
+        rows, columns = (np.atleast_1d(self._row_numbers(each)) for each in (rows, columns))
+        return self._fit.distances(rows, columns, self._execution)
 
     def training_rows(self, rows: Any) -> NDArray[Any]:
         """These training rows, as they were given, in NumPy."""
-        check_is_fitted(self)
-        self._training.unchanged()
-        return self._training.rows(np.arange(len(self._peaks.rho))[to_host(rows)])
+        self._fit.training.unchanged()
+        return self._fit.training.rows(self._row_numbers(rows))
 
     def neighbor_graph(
         self, *, search: bool = False
@@ -244,10 +246,9 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         A duplicate has the list of the first row that equals it. A classic model holds no graph:
         it gives None, or with `search` finds one in its training rows.
         """
-        check_is_fitted(self)
-        graph = self._peaks.neighbor_graph()
+        graph = self._fit.peaks.neighbor_graph()
         if graph is None and search:
-            with self._space() as space:
+            with self._fit.space(self._execution) as space:
                 return searched_graph(space, self.exact)
         return graph
 
@@ -255,28 +256,33 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         """Write the model to one file, whole or not at all.
 
         The file holds the training rows, unless `rows` is False or they were read out of core:
-        then it holds their location and a fingerprint.
+        then it holds their location and a fingerprint. With False it holds none of the input's
+        other columns either.
         """
-        check_is_fitted(self)
-        self._halo()
-        facts = {name: getattr(self, name) for name in storage.FACTS if hasattr(self, name)}
-        parameters = self.get_params(deep=False)
-        saved = storage.Saved(parameters, facts, self._training, self._peaks, self._partition)
-        storage.write(Path(path), saved, rows)
+        self._fit.halo(self._execution)
+        kept = {name: getattr(self, name) for name in storage.ATTRIBUTES if hasattr(self, name)}
+        if rows is False:
+            kept["annotations_"] = annotations.without_columns(self.annotations_)
+        storage.write(Path(path), self._fit, self.get_params(deep=False), kept, rows)
+
+    @property
+    def changes_(self) -> dict[str, NDArray[Any]]:
+        if (changes := self._fit.lineage.changes) is None:
+            raise AttributeError("only a model that update() gave has changes_")
+        return {name: column.copy() for name, column in changes.items()}
+
+    @property
+    def probabilities_(self) -> Array:
+        kept = ~self._fit.halo(self._execution) if self.label_halo else 1
+        return like(self._fit.partition.strength * kept, self._example)
 
     @property
     def halo_(self) -> Array:
-        # After a classic recut this takes a sweep, so it waits until it is asked for.
-        check_is_fitted(self)
-        return like(self._halo(), self._example)
+        return like(self._fit.halo(self._execution).copy(), self._example)
 
     @property
     def supported_counts_(self) -> list[int]:
-        check_is_fitted(self)
-        if self._partition.supported_counts is None:
-            counts = self._peaks.supported_counts(self.min_cluster_size, self._space)
-            self._partition.supported_counts = counts
-        return list(self._partition.supported_counts)
+        return self._fit.supported_counts(self.min_cluster_size, self._execution)
 
     def __sklearn_clone__(self) -> Self:
         """A connection cannot be copied, so clones share the Dask client."""
@@ -302,65 +308,62 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         except ValueError as error:
             raise InputError(str(error)) from None
 
-    def _show(self, training: Training, peaks: Peaks, partition: Partition) -> Self:
+    def _show(self, fit: Fit) -> Self:
         """Set the public attributes, as copies in the input's array type."""
-        self._training, self._peaks, self._partition = training, peaks, partition
-        labels = partition.labels
-        if self.label_halo:
-            labels = np.where(self._halo(), -1, labels)
+        peaks, partition, ids = fit.peaks, fit.partition, fit.ids
         results = {
-            "labels_": labels,
-            "assignment_": partition.labels,
+            "labels_": np.where(fit.halo(self._execution), -1, ids) if self.label_halo else ids,
+            "assignment_": ids,
             "strength_": partition.strength,
-            "outlier_score_": peaks.outlier_score(partition),
+            "outlier_score_": fit.outlier_score,
             "centers_": partition.centers,
-            "cluster_centers_": training.centre_rows(partition.centers),
+            "cluster_centers_": fit.training.centre_rows(partition.centers),
             "rho_": peaks.rho,
             "delta_": peaks.delta,
             "parent_": peaks.parent,
         }
         for name, values in results.items():
             setattr(self, name, like(values.copy(), self._example))
-        self.n_clusters_, self.preparation_ = len(partition.centers), training.preparation
+        self.n_clusters_, self.preparation_ = len(partition.centers), fit.training.preparation
         self.method_, self.dc_, self.linkage_, self.peaks_ = peaks.describe()
+        self.backend_, self.recall_, self.timings_ = fit.backend, fit.recall, fit.timings
+        self._predictor = Predictor(fit, self.halo_share)
         return self
 
-    @releasing_memory()
-    def _halo(self) -> NDArray[np.bool_]:
-        if self._partition.halo is None:
-            self._partition.halo = self._peaks.halo(self._partition, self._space)
-        return self._partition.halo.copy()
+    @property
+    def _fit(self) -> Fit:
+        if not hasattr(self, "_predictor"):
+            raise NotFittedError("This DensityPeaks instance is not fitted yet. Call 'fit' first.")
+        return self._predictor.fit
 
-    def _means(self) -> Means:
-        return Means.of({**self.get_params(deep=False), "checkpoint": None})
+    @property
+    def _execution(self) -> Execution:
+        """For work after the fit, which has no checkpoint."""
+        return Execution(**{n: getattr(self, n) for n in PARAMETERS if n != "checkpoint"})
 
-    def _space(self) -> AbstractContextManager[Space]:
-        # The graph method's cuts read the rows once at most.
-        return self._means().open(self._training.unchanged(), light=self.method_ == "graph")
+    def _row_numbers(self, chosen: Any) -> Ints:
+        return np.arange(len(self._fit))[to_host(chosen)]
 
-    def _nearest(self, X: Any) -> tuple[Any, Floats]:
-        check_is_fitted(self)
-        if isinstance(self._training.data, Rows):
-            X = feature_columns(X, expect=getattr(self, "feature_names_in_", None))
-            rows = as_rows(X, least=1)
+    def _new_rows(self, X: Any) -> Any:
+        """Rows with the model's features. Precomputed distances are left as they are."""
+        if not isinstance(self._fit.training.data, Rows):
+            return X
+        names = getattr(self, "feature_names_in_", None)
+        X = feature_columns(X, expect=names)
+        rows = as_rows(X, least=1)
+        # scikit-learn's check takes as long as the search for one row.
+        if names is not None or type(X) is not np.ndarray or rows.shape[1] != self.n_features_in_:
             self._check_features(X, rows.shape[1], reset=False)
-            X = rows
-        return nearest_training_rows(X, self._training, self._means())
+        return rows
 
 
-def load(path: str | PathLike[str], *, rows: Any = None) -> DensityPeaks:
-    """The model that `DensityPeaks.save` wrote. Its results are NumPy arrays.
-
-    `rows` gives a model saved without its rows those that have moved, or that lay in no file.
-    """
-    saved = storage.read(Path(path))
-    training = saved.training if rows is None else saved.training.found_in(as_rows(rows, least=2))
-    model = DensityPeaks(**saved.parameters)
-    for name in storage.FACTS:
-        if name in saved.facts:
-            setattr(model, name, saved.facts[name])
+def restored(fit: Fit, parameters: dict[str, Any], attributes: dict[str, Any]) -> DensityPeaks:
+    """The model of a file's contents."""
+    model = DensityPeaks(**parameters)
+    for name, value in attributes.items():
+        setattr(model, name, value)
     model._example = None
-    return model._show(training, saved.peaks, saved.partition)
+    return model._show(fit)
 
 
 def _example_of(X: Any) -> Array:

@@ -11,9 +11,9 @@ from scipy.sparse import issparse
 
 from gpudpc.backends.arrays import Array, Ints, current_device, on_cuda, to_host
 from gpudpc.errors import InputError
-from gpudpc.estimator.elsewhere import RowsElsewhere, fingerprint_of, in_files
+from gpudpc.estimator.external import ExternalRows, fingerprint_of, in_files
 from gpudpc.estimator.inputs import as_distances, as_rows, prepared
-from gpudpc.estimator.placing import is_far, loaded, scattered
+from gpudpc.estimator.placement import is_far, loaded, scattered
 from gpudpc.features import Preparation, fit_preparation
 from gpudpc.pairs.geometries import geometry_of
 from gpudpc.pairs.geometry import Geometry
@@ -25,8 +25,8 @@ from gpudpc.pairs.sparse_matrix import SparseMatrix
 from gpudpc.pairs.sparse_rows import SparseRows
 
 # A smaller array is copied, so that the user may go on changing theirs.
-_MOST_BYTES_COPIED = 2**25
-_MOST_BYTES_GATHERED = 2**28
+_MAX_BYTES_COPIED = 2**25
+_MAX_BYTES_GATHERED = 2**28
 _SPOT_CHECKS = 256
 
 
@@ -40,7 +40,8 @@ class Training:
     spots: NDArray[Any] | None = None  # a few of the values, to notice changes cheaply
     origin: Rows | None = None  # the files that `data` is a copy of
     out_of_core: bool = False  # whether the fit never held all the rows
-    centres: tuple[Ints, NDArray[Any]] | None = None  # numbers and rows, where `data` is elsewhere
+    centres: tuple[Ints, NDArray[Any]] | None = None  # numbers and rows, where `data` is external
+    is_own: bool = False  # whether `data` is out of the user's reach, and so cannot change
 
     @classmethod
     def of(cls, X: Any, metric: str) -> "Training":
@@ -56,14 +57,19 @@ class Training:
 
     def prepared(self, rows: Rows) -> Rows:
         """Any rows, after the scaling and projection that the training rows had."""
-        assert isinstance(self.data, Rows)
-        return prepared(rows, _found(self.data), self.metric, self.preparation)
+        return prepared(rows, self.source, self.metric, self.preparation)
 
     @cached_property
     def geometry(self) -> Geometry:
         if isinstance(self.data, Rows):
-            return geometry_of(self.prepared(_found(self.data)), self.metric, self.largest)
+            return geometry_of(self.prepared(self.source), self.metric, self.largest)
         return SparseMatrix(self.data) if issparse(self.data) else Matrix(self.data)
+
+    @property
+    def source(self) -> Rows:
+        """The features, from wherever they lie now."""
+        assert isinstance(self.data, Rows)
+        return _found(self.data)
 
     @property
     def features(self) -> int:
@@ -87,22 +93,24 @@ class Training:
         data, origin = self.data, None
         far = isinstance(data, Rows) and not data.in_memory
         out_of_core = far and isinstance(fitted, Points) and is_far(fitted.rows)
-        owned = isinstance(data, SparseRows) or issparse(data)  # copied when it was checked
-        if np.prod(data.shape) * 4 <= _MOST_BYTES_COPIED and not out_of_core and not owned:
+        # Sparse input was copied when it was checked.
+        owned = self.is_own or isinstance(data, SparseRows) or issparse(data)
+        if np.prod(data.shape) * 4 <= _MAX_BYTES_COPIED and not out_of_core and not owned:
             if isinstance(data, Rows):
                 origin = data if far and in_files(data) else None
                 array = data.array if isinstance(data, ArrayRows) else loaded(data).array
                 data = ArrayRows(_copy_of(array))
             else:
                 data = np.array(data, order="C")
-        # The fit's own hashes are of the prepared rows.
-        digest = (
-            fingerprint(hashes) if self.preparation is None and self.metric != "hamming" else ""
-        )
-        if not digest and isinstance(data, Rows) and not data.in_memory:
+        digest = fingerprint(hashes) if self._hashes_as_given else ""
+        owned = owned or data is not self.data
+        is_users = not owned and isinstance(getattr(data, "array", None), np.ndarray)
+        if not digest and isinstance(data, Rows) and (is_users or not data.in_memory):
             digest = fingerprint_of(data) or ""
         kept = replace(self, data=data, origin=origin, out_of_core=out_of_core, fingerprint=digest)
-        return replace(kept, largest=getattr(fitted, "largest", 1.0), spots=kept._spots())
+        return replace(
+            kept, largest=getattr(fitted, "largest", 1.0), spots=kept._spots(), is_own=owned
+        )
 
     def unchanged(self) -> Geometry:
         """The geometry, if the values are those that were fitted.
@@ -110,9 +118,29 @@ class Training:
         Rows that a model file did not hold are checked whole, once. Otherwise a few will do.
         """
         self._check_spots()
-        if isinstance(self.data, RowsElsewhere) and not self._matches_whole:
+        if isinstance(self.data, ExternalRows) and not self._matches_whole:
             raise changed_error()
         return self.geometry
+
+    def check_whole(self, later: "Training | None" = None, hashes: Ints | None = None) -> None:
+        """Refuse any change at all: spot checks miss a few rows, and a copy would keep them.
+
+        The `hashes` of a `later` input that begins with these rows can save a pass over them.
+        """
+        self.unchanged()
+        if self.is_own or isinstance(self.data, ExternalRows) or not self.fingerprint:
+            return
+        if (
+            later
+            and hashes is not None
+            and self._hashes_as_given
+            and later.source.dtype == self.source.dtype
+        ):
+            found: str | None = fingerprint(hashes[: len(self.data)])
+        else:
+            found = fingerprint_of(self.data)
+        if found != self.fingerprint:
+            raise changed_error()
 
     def around(self, rows: Ints, columns: Ints) -> tuple[Geometry, Ints, Ints]:
         """A geometry in which these rows are cheap to read, and their places in it."""
@@ -120,7 +148,7 @@ class Training:
         geometry = self.geometry
         if isinstance(geometry, Points) and is_far(geometry.rows):
             wanted, places = np.unique(np.r_[rows, columns], return_inverse=True)
-            if 0 < len(wanted) * geometry.rows.row_bytes <= _MOST_BYTES_GATHERED:
+            if 0 < len(wanted) * geometry.rows.row_bytes <= _MAX_BYTES_GATHERED:
                 near = ArrayRows(scattered(geometry.rows, wanted))
                 return replace(geometry, rows=near), places[: len(rows)], places[len(rows) :]
         return geometry, rows, columns
@@ -130,18 +158,19 @@ class Training:
         data = self.data
         if rows is None:
             rows = not self.out_of_core
+        if rows or isinstance(data, ArrayRows):
+            self.check_whole()
         if rows:
-            self.unchanged()
             found = _found(data) if isinstance(data, Rows) else data
             return replace(self, data=found, origin=None, out_of_core=False, centres=None)
         if not isinstance(data, Rows):
             raise InputError("a model of precomputed distances cannot be saved without them")
-        if not isinstance(data, RowsElsewhere):
+        if not isinstance(data, ExternalRows):
             self._check_spots()
         source = _found(data) if self.origin is None else self.origin
         return replace(
             self,
-            data=RowsElsewhere(
+            data=ExternalRows(
                 data.shape, data.host_dtype.str, source if in_files(source) else None
             ),
             fingerprint=self.fingerprint or fingerprint_of(data) or "",
@@ -150,9 +179,12 @@ class Training:
             centres=(centers, self.centre_rows(centers)),
         )
 
+    def as_loaded(self) -> "Training":
+        return replace(self, is_own=not isinstance(self.data, ExternalRows))
+
     def found_in(self, rows: Rows) -> "Training":
         """The same input, at another place."""
-        if not isinstance(self.data, RowsElsewhere):
+        if not isinstance(self.data, ExternalRows):
             raise InputError("this model file holds its own training rows; load it without rows=")
         return replace(self, data=self.data.at(rows))
 
@@ -164,12 +196,16 @@ class Training:
 
     @cached_property
     def _matches_whole(self) -> bool:
-        assert isinstance(self.data, Rows)
-        return fingerprint_of(_found(self.data)) == self.fingerprint
+        return fingerprint_of(self.source) == self.fingerprint
+
+    @property
+    def _hashes_as_given(self) -> bool:
+        """Whether a fit's hashes, which are of the prepared rows, are also the given rows'."""
+        return self.preparation is None and self.metric != "hamming"
 
     def _check_spots(self) -> None:
         assert self.spots is not None
-        if not np.array_equal(self._spots(), self.spots):
+        if not self.is_own and not np.array_equal(self._spots(), self.spots):
             raise changed_error()
 
     def _spots(self) -> NDArray[Any]:
@@ -189,7 +225,7 @@ def _copy_of(array: Array) -> Array:
 
 
 def _found(rows: Rows) -> Rows:
-    return rows.location if isinstance(rows, RowsElsewhere) and rows.location is not None else rows
+    return rows.location if isinstance(rows, ExternalRows) and rows.location is not None else rows
 
 
 def changed_error() -> InputError:

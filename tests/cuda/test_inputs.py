@@ -21,7 +21,7 @@ GENERIC = {"backend": "cupy:generic"}
 def any_size(request, monkeypatch):
     """A model copies a small input, and leaves a large one where it lies."""
     if request.param != "copied":
-        monkeypatch.setattr("gpudpc.estimator.training._MOST_BYTES_COPIED", 0)
+        monkeypatch.setattr("gpudpc.estimator.training._MAX_BYTES_COPIED", 0)
 
 
 @pytest.mark.parametrize(

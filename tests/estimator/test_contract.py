@@ -7,9 +7,11 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -28,9 +30,39 @@ X, Y = blobs(300, 8, clusters=3)
 both_methods = pytest.mark.parametrize("method", ["classic", "graph"])
 
 
-@parametrize_with_checks([DensityPeaks(), DensityPeaks(method="classic")])
+def checks_that_do_not_apply(estimator):
+    tags = "it reads a classifier's tags from anything that has predict_proba"
+    numbers = "it shuffles the rows, and clusters are numbered in their centres' row order"
+    failing = {f"check_estimator_sparse_{kind}": tags for kind in ("array", "matrix")}
+    if estimator.method == "auto":
+        for kind in ("dense", "sparse"):
+            failing[f"check_sample_weight_equivalence_on_{kind}_data"] = numbers
+    return failing
+
+
+@parametrize_with_checks(
+    [DensityPeaks(), DensityPeaks(method="classic")],
+    expected_failed_checks=checks_that_do_not_apply,
+)
 def test_scikit_learn(estimator, check):
     check(estimator)
+
+
+@both_methods
+def test_weights_equal_repeated_rows(method):
+    weights = np.arange(len(X)) % 4
+    weighted = DensityPeaks(6, method=method).fit(X, sample_weight=weights)
+    repeated = DensityPeaks(6, method=method).fit(X.repeat(weights, axis=0))
+    assert_array_equal(weighted.labels_.repeat(weights), repeated.labels_)
+    assert_allclose(weighted.rho_.repeat(weights), repeated.rho_, rtol=1e-4)
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "dok", "bsr"])
+def test_every_sparse_form(form):
+    rows = csr_array(X[:60]).asformat(form)
+    model = DensityPeaks(3).fit(rows)
+    assert adjusted_rand_score(Y[:60], model.labels_) == 1
+    assert_array_equal(model.predict_proba(rows).argmax(axis=1), model.labels_)
 
 
 def test_pipeline():

@@ -66,14 +66,24 @@ def test_recut_by_centres(method):
             model.recut(centers=centres)
 
 
+def voted(model, distances):
+    """The label with the most 1 / distance² among the 10 nearest rows, or the classic nearest's."""
+    nearest = np.argsort(distances, axis=1)[:, : 10 if model.method_ == "graph" else 1]
+    votes = [
+        np.bincount(model.labels_[row], d[row] ** -2.0)
+        for row, d in zip(nearest, distances, strict=True)
+    ]
+    return list(map(np.argmax, votes))
+
+
 @both_methods
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
-def test_predict_gives_the_nearest_rows_label(engine, method, metric):
-    train = np.r_[X[:150], X[:20], X[:20] * np.float32(1 + 1e-6)]
+def test_predict_counts_the_nearest_rows_votes(engine, method, metric):
+    train = np.r_[X[:150], X[:20] * np.float32(1 + 1e-6), X[:20]]
     model = DensityPeaks(9, method=method, metric=metric, backend=engine(70)).fit(train)
     assert_array_equal(model.predict(train), model.labels_)
-    nearest = naive.distances(np.r_[train, X[300:]], metric)[190:, :190].argmin(axis=1)
-    assert_array_equal(model.predict(X[300:]), model.labels_[nearest])
+    distances = naive.distances(np.r_[train, X[300:]], metric)[190:, :170]
+    assert_array_equal(model.predict(X[300:]), voted(model, distances))
 
 
 @pytest.mark.parametrize("d", [2, 30])
@@ -96,7 +106,7 @@ def test_predict_with_fewer_new_rows_than_make_the_cells():
 def test_predict_from_distances(method):
     D = naive.distances(X)
     model = DensityPeaks(5, method=method, metric="precomputed").fit(D[:300, :300])
-    assert_array_equal(model.predict(D[:, :300]), model.labels_[D[:, :300].argmin(axis=1)])
+    assert_array_equal(model.predict(D[:, :300]), np.r_[model.labels_, voted(model, D[300:, :300])])
     with pytest.raises(InputError, match="300 training rows"):
         model.predict(D)
 
@@ -115,7 +125,7 @@ def test_membership_and_noise_labels(method):
 def test_changing_the_input_afterwards_cannot_give_wrong_labels(monkeypatch):
     data = X.copy()
     small = DensityPeaks().fit(data)
-    monkeypatch.setattr(training, "_MOST_BYTES_COPIED", 0)
+    monkeypatch.setattr(training, "_MAX_BYTES_COPIED", 0)
     large = DensityPeaks().fit(data)
     data[:] = data[::-1].copy()
     assert_array_equal(small.predict(X), small.labels_)

@@ -2,21 +2,25 @@
 
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpudpc.errors import InputError
-from gpudpc.estimator import running
 from gpudpc.estimator.storage import archive, schema, version1
-from gpudpc.estimator.training import Training
-from gpudpc.peaks.clusters import Partition, Peaks
+
+if TYPE_CHECKING:
+    from gpudpc.estimator.compact import CompactModel
+    from gpudpc.estimator.fit import Fit
+
+    # With the estimator's parameters, and its `ATTRIBUTES`.
+    FullModel = tuple[Fit, dict[str, Any], dict[str, Any]]
 
 FORMAT = "gpudpc model"
 VERSION = 2
-FACTS = tuple(schema.FACTS.values())
+ATTRIBUTES = tuple(schema.ATTRIBUTES.values())
 
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
@@ -33,38 +37,39 @@ _SIGNS_OF_DAMAGE = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Saved:
-    parameters: dict[str, Any]
-    facts: dict[str, Any]
-    training: Training
-    peaks: Peaks
-    partition: Partition
+def write(
+    path: Path,
+    fit: "Fit",
+    parameters: dict[str, Any],
+    attributes: dict[str, Any],
+    rows: bool | None,
+) -> None:
+    from gpudpc.estimator import execution
 
-
-def write(path: Path, saved: Saved, rows: bool | None) -> None:
     # How it was computed is no concern of the machine that opens it.
-    parameters = {k: v for k, v in saved.parameters.items() if k not in running.PARAMETERS}
+    parameters = {k: v for k, v in parameters.items() if k not in execution.PARAMETERS}
     if isinstance(parameters["random_state"], np.random.RandomState | np.random.Generator):
         parameters["random_state"] = None
-    facts = {key: saved.facts[name] for key, name in schema.FACTS.items() if name in saved.facts}
-    contents = {
-        "format": FORMAT,
-        "version": VERSION,
-        "parameters": parameters,
-        "facts": facts,
-        "input": schema.to_records(saved.training.to_save(rows, saved.partition.centers)),
-        "result": schema.to_records(saved.peaks),
-        "clusters": schema.to_records(saved.partition),
-    }
-    archive.write(path, contents)
+    facts = {key: attributes[name] for key, name in schema.ATTRIBUTES.items() if name in attributes}
+    facts |= {key: getattr(fit, name) for key, name in schema.FIT_FACTS.items()}
+    fit = replace(fit, training=fit.training.to_save(rows, fit.partition.centers))
+    parts = {key: schema.to_records(getattr(fit, name)) for key, name in schema.FIT_PARTS.items()}
+    header = {"format": FORMAT, "version": VERSION, "parameters": parameters, "facts": facts}
+    archive.write(path, header | parts)
 
 
-def read(path: Path) -> Saved:
+def write_compact(path: Path, model: "CompactModel") -> None:
+    archive.write(path, {"format": FORMAT, "version": VERSION, "compact": schema.to_records(model)})
+
+
+def read(path: Path) -> "FullModel | CompactModel":
     with path.open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                return _saved(_contents(path, arrays))
+                contents = _contents(path, arrays)
+                if "compact" in contents:
+                    return schema.from_records(contents["compact"])
+                return _full_model(contents)
         except InputError:
             raise
         except _SIGNS_OF_DAMAGE as error:
@@ -84,14 +89,17 @@ def _contents(path: Path, arrays: Any) -> dict[str, Any]:
     return version1.upgraded(contents) if header["version"] == 1 else contents
 
 
-def _saved(contents: dict[str, Any]) -> Saved:
-    facts = {schema.FACTS[key]: value for key, value in contents["facts"].items()}
-    if "feature_names_in_" in facts:
-        facts["feature_names_in_"] = facts["feature_names_in_"].astype(object)
-    parts = (schema.from_records(contents[key]) for key in ("input", "result", "clusters"))
-    saved = Saved(contents["parameters"], facts, *parts)
-    size = len(saved.training.geometry)
-    per_row = saved.peaks.rho, saved.peaks.delta, saved.peaks.parent, saved.partition.labels
-    if any(array.shape != (size,) for array in per_row):
+def _full_model(contents: dict[str, Any]) -> "FullModel":
+    from gpudpc.estimator.fit import Fit
+
+    facts = contents["facts"]
+    attributes = {name: facts[key] for key, name in schema.ATTRIBUTES.items() if key in facts}
+    if "feature_names_in_" in attributes:
+        attributes["feature_names_in_"] = attributes["feature_names_in_"].astype(object)
+    parts = {name: schema.from_records(contents[key]) for key, name in schema.FIT_PARTS.items()}
+    parts["training"] = parts["training"].as_loaded()
+    fit = Fit(**parts, **{name: facts[key] for key, name in schema.FIT_FACTS.items()})
+    per_row = fit.peaks.rho, fit.peaks.delta, fit.peaks.parent, fit.ids
+    if any(array.shape != (len(fit.training.geometry),) for array in per_row):
         raise ValueError("its arrays differ in length")
-    return saved
+    return fit, contents["parameters"], attributes

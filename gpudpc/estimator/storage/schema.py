@@ -32,7 +32,7 @@ KINDS = {
         "n_features scale offsets divisors mean components eigenvalues explained loadings",
     ),
     "external rows": _kind(
-        "estimator.elsewhere:RowsElsewhere", "location", shape="size", dtype="stored_dtype"
+        "estimator.external:ExternalRows", "location", shape="size", dtype="stored_dtype"
     ),
     "sparse rows": _kind("pairs.sparse_rows:SparseRows", "matrix"),
     "memory map": _kind(
@@ -72,12 +72,29 @@ KINDS = {
     "neighbors": _kind("neighbors.results:Neighbors", "indices distances recall index"),
     "index": _kind("neighbors.index:Index", "centroids assignment width limit trained"),
     "clusters": _kind("peaks.clusters:Partition", "labels centers strength halo supported_counts"),
+    "lineage": _kind(
+        "peaks.lineage:Lineage",
+        "ids next_id changes",
+        first_fit_rows="fitted",
+        last_clustered_rows="clustered",
+    ),
+    "compact model": _kind(
+        "estimator.compact:CompactModel",
+        "metric label_halo",
+        prototypes="prototypes_",
+        labels="prototype_labels_",
+        halo_distances="limits",
+        median_distance="usual",
+        preparation="preparation_",
+        n_features="n_features_in_",
+        annotations="annotations_",
+    ),
 }
-# The key of each of the estimator's attributes that is stored as it is.
-FACTS = {
-    "backend": "backend_",
-    "recall": "recall_",
-    "timings": "timings_",
+# A full model's file has these records, and under "facts" the rest of its `Fit` and the attributes
+# that only the estimator holds.
+FIT_PARTS = {"input": "training", "result": "peaks", "clusters": "partition", "lineage": "lineage"}
+FIT_FACTS = {"backend": "backend", "recall": "recall", "timings": "timings"}
+ATTRIBUTES = {
     "annotations": "annotations_",
     "n_features": "n_features_in_",
     "feature_names": "feature_names_in_",

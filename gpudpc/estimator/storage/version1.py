@@ -46,7 +46,14 @@ def upgraded(old: dict[str, Any]) -> dict[str, Any]:
         "input": _renamed(old["training"]),
         "result": result,
         "clusters": _renamed(old["partition"]),
+        "lineage": _lineage(old["partition"].values),
     }
+
+
+def _lineage(clusters: dict[str, Any]) -> Record:
+    count, rows = len(clusters["centers"]), len(clusters["labels"])
+    sizes = {"first_fit_rows": rows, "last_clustered_rows": rows}
+    return Record("lineage", {"ids": np.arange(count), "next_id": count, "changes": None, **sizes})
 
 
 def _method(parameters: dict[str, Any], result: Record) -> str:

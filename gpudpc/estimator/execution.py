@@ -12,7 +12,7 @@ from gpudpc.backends.choose import choose
 from gpudpc.backends.cuda import releasing_memory
 from gpudpc.backends.host import free_host_memory
 from gpudpc.errors import InputError
-from gpudpc.estimator.placing import placed
+from gpudpc.estimator.placement import placed
 from gpudpc.pairs.budget import format_memory, is_out_of_memory, parse_memory
 from gpudpc.pairs.geometry import Geometry
 from gpudpc.pairs.monitor import Monitor
@@ -23,14 +23,14 @@ from gpudpc.pairs.space import Space, open_space
 
 PARAMETERS = ("backend", "memory", "client", "checkpoint", "progress")
 
-_MOST_HALVINGS = 4
-_LEAST_FREE = 16 << 20
+_MAX_HALVINGS = 4
+_MIN_FREE = 16 << 20
 
 R = TypeVar("R")
 
 
 @dataclass(frozen=True)
-class Means:
+class Execution:
     """The parameters that decide how a result is computed, and not what it is."""
 
     backend: Any = "auto"
@@ -40,7 +40,7 @@ class Means:
     progress: bool | str = "auto"
 
     @classmethod
-    def of(cls, given: dict[str, Any]) -> "Means":
+    def of(cls, given: dict[str, Any]) -> "Execution":
         return cls(*(given[name] for name in PARAMETERS))
 
     @releasing_memory()
@@ -58,7 +58,7 @@ class Means:
                 with self.open(geometry, pairs, reserved=reserved, halvings=halvings) as space:
                     return job(space, halvings > 0)
             except Exception as error:
-                if not is_out_of_memory(error) or halvings == _MOST_HALVINGS:
+                if not is_out_of_memory(error) or halvings == _MAX_HALVINGS:
                     raise
             halvings += 1
             warnings.warn(
@@ -111,10 +111,10 @@ class Means:
         if self.memory is not None:
             return parse_memory(self.memory), parse_memory(self.memory)
         free = free_host_memory()
-        if free < _LEAST_FREE:
+        if free < _MIN_FREE:
             raise InputError(
                 f"only {format_memory(free)} of memory is free; "
-                f"this job needs at least {format_memory(reserved + _LEAST_FREE)}"
+                f"this job needs at least {format_memory(reserved + _MIN_FREE)}"
             )
         host = max(min(free // 2, (free - reserved) * 4 // 5), free // 16)
         return host, host if backend.name == "numpy" else backend.library.free_memory() // 2

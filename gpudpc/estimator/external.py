@@ -4,21 +4,25 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Array, to_host
 from gpudpc.backends.choose import choose
 from gpudpc.errors import InputError
 from gpudpc.pairs.geometries import geometry_of
 from gpudpc.pairs.intake import fingerprint
+from gpudpc.pairs.matrix import Matrix
 from gpudpc.pairs.points import Points
 from gpudpc.pairs.rows import ArrayRows, Index, Rows
+from gpudpc.pairs.space import split
 from gpudpc.pairs.sparse_rows import SparseRows
 
+_BLOCK_VALUES = 2**20
 _ADVICE = "give them with gpudpc.load(path, rows=X)"
 
 
 @dataclass(frozen=True, eq=False)
-class RowsElsewhere(Rows):
+class ExternalRows(Rows):
     """They are looked for only when they are needed."""
 
     size: tuple[int, int]
@@ -46,7 +50,7 @@ class RowsElsewhere(Rows):
                 f"the training rows{where} cannot be read ({error}); if they have moved, {_ADVICE}"
             ) from error
 
-    def at(self, rows: Rows) -> "RowsElsewhere":
+    def at(self, rows: Rows) -> "ExternalRows":
         if (rows.shape, rows.host_dtype) != (self.shape, self.host_dtype):
             raise InputError(
                 f"the model was fitted on {self.host_dtype} rows of shape {self.shape}; "
@@ -69,9 +73,16 @@ def in_files(rows: Any) -> bool:
     return type(rows) in file_kinds() and len(rows.paths) > 0
 
 
-def fingerprint_of(rows: Rows) -> str | None:
-    """The fingerprint of rows as they lie, from one pass. None if a fit would refuse them."""
+def fingerprint_of(rows: Rows | NDArray[Any]) -> str | None:
+    """The fingerprint of rows or distances, from one pass. None if a fit would refuse the rows."""
     backend, hashes = choose("numpy", 0, 0), []
+    if not isinstance(rows, Rows):
+        matrix = Matrix(rows)
+        blocks = split(0, len(matrix), 1 + _BLOCK_VALUES // len(matrix))
+        values = (matrix.block(block, slice(0, len(matrix))) for block in blocks)
+        return fingerprint(
+            np.concatenate([*map(backend.library.row_hashes, map(backend.asarray, values))])
+        )
     if isinstance(rows, SparseRows):
         return fingerprint(
             geometry_of(rows, "euclidean").inspect(backend, slice(0, len(rows))).hashes

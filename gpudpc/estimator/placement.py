@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Ints, to_host
 from gpudpc.backends.backend import Backend
-from gpudpc.estimator.elsewhere import RowsElsewhere
+from gpudpc.estimator.external import ExternalRows
 from gpudpc.features.preparation import PreparedRows
 from gpudpc.pairs.bits import BitRows
 from gpudpc.pairs.mapped import MappedArray
@@ -18,7 +18,7 @@ from gpudpc.pairs.sparse_rows import SparseRows
 from gpudpc.pairs.streaming import StreamedRows, batches, by_spans
 
 # The rest of the budget is for tiles and tables.
-_MOST_LOADED_SHARE = 0.6
+_MAX_LOADED_SHARE = 0.6
 
 
 def is_far(rows: Rows) -> bool:
@@ -31,13 +31,13 @@ def placed(backend: Backend, budget: int, host_budget: int, scratch: Scratch, ro
     if isinstance(rows, BitRows):
         return BitRows(placed(backend, budget, host_budget, scratch, rows.packed))
     if is_far(rows):
-        if rows.nbytes > _MOST_LOADED_SHARE * host_budget:
+        if rows.nbytes > _MAX_LOADED_SHARE * host_budget:
             streamed = StreamedRows(rows, scratch, host_budget)
             return streamed if _is_plain(rows) else streamed.staged()
         rows = loaded(rows)
     if not isinstance(rows, ArrayRows):
         return rows
-    if is_numpy_array(rows.array) and rows.array.nbytes > _MOST_LOADED_SHARE * budget:
+    if is_numpy_array(rows.array) and rows.array.nbytes > _MAX_LOADED_SHARE * budget:
         return rows  # each block goes to the device when it is needed
     return ArrayRows(backend.library.adopt(rows.array))
 
@@ -50,7 +50,7 @@ def loaded(rows: Rows) -> ArrayRows:
 
 def scattered(rows: Rows, index: Ints) -> NDArray[Any]:
     """A few rows from anywhere, on the host. Sparse ones stay sparse."""
-    source = rows.location if isinstance(rows, RowsElsewhere) else rows
+    source = rows.location if isinstance(rows, ExternalRows) else rows
     if isinstance(source, SparseRows):
         return source.sparse(index)
     if source is not None and not source.in_memory and _is_plain(source):
