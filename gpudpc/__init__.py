@@ -13,6 +13,6 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that `gpudpc --help` does not wait for scikit-learn.
     if name in __all__:
         return getattr(import_module("gpudpc.estimator"), name)
-    if name in ("analysis", "plot", "topics"):
+    if name in ("analysis", "curate", "plot", "topics"):
         return import_module(f"gpudpc.{name}")
     raise AttributeError(f"module 'gpudpc' has no attribute {name!r}")
