@@ -19,6 +19,8 @@ COMMANDS = {
     "recut": "Choose other clusters from a saved model, without fitting again.",
     "pick": "Choose the clusters of a saved model with the mouse.",
     "predict": "Give new rows the labels of a saved model.",
+    "update": "Add rows to a saved model; its clusters keep their ids.",
+    "compact": "Make a small model that predicts, and holds no row, id or text.",
     "compare": "Run other clustering methods on the same rows and score them all.",
     "score": "Score a labelling, with or without true classes.",
     "bench": "Time the backends of this machine.",

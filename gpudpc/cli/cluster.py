@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-rows",
         action="store_true",
-        help="the model file holds where the input lies, and no copy of its rows",
+        help="the model file holds where the input lies, and none of its rows, texts or columns",
     )
     options.add_cut(parser)
     method = options.add_method(parser)

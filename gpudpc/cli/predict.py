@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     from gpudpc.files.folder import result_folder
     from gpudpc.files.results import prediction_table
 
-    model, path = steps.load_model(args.model)
+    model, path = steps.load_model(args.model, compact=True)
     if args.distances == "pairs" or (args.distances and model.metric != "precomputed"):
         raise InputError(
             f"{path}: a model of points takes points, and a model of distances takes a matrix "
@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> None:
     ):
         # The reader has matched the columns of a model that was fitted on a data frame.
         warnings.filterwarnings("ignore", "X does not have valid feature names")
-        model.set_params(client=client, **steps.parameters(args))
+        if hasattr(model, "set_params"):  # a compact model computes in one way only
+            model.set_params(client=client, **steps.parameters(args))
         with steps.naming(data.name):
             table = prediction_table(model, data)
         steps.write_labels(table, draft, args.format)

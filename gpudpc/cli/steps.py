@@ -27,6 +27,7 @@ MODEL = "model.npz"
 REPORT = "report.html"
 LABELS = ("labels.csv", "labels.parquet")
 CLUSTERS = "clusters.csv"
+CHANGES = "changes.csv"
 
 
 def read_input(
@@ -61,19 +62,22 @@ def dask_client(args: argparse.Namespace) -> AbstractContextManager[Any]:
     return connect(scheduler=args.scheduler, devices=args.devices, workers=args.workers)
 
 
-def load_model(source: Path) -> tuple["DensityPeaks", Path]:
-    """The model in a file or a result folder, and its file."""
+def load_model(source: Path, compact: bool = False) -> tuple["DensityPeaks", Path]:
+    """The model in a file or a result folder, and its file. `compact` admits such a model."""
     path = source / MODEL if source.is_dir() else source
     if not path.exists():
         raise InputError(f"{path}: no such file; `gpudpc cluster` writes a model")
     with naming(path):
-        return gpudpc.load(path), path
+        model = gpudpc.load(path)
+    if not compact and not isinstance(model, gpudpc.DensityPeaks):
+        raise InputError(f"{path}: is a compact model, which only predicts; give the full one")
+    return model, path
 
 
 @contextmanager
 def clustering_folder(args: argparse.Namespace, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Check the result folder, and yield the draft that `write_results` fills."""
-    writes = [*LABELS, CLUSTERS, MODEL, REPORT, *results.MATLAB_FILES, *analysis.PCA_FILES]
+    writes = [*LABELS, CLUSTERS, CHANGES, MODEL, REPORT, *results.MATLAB_FILES, *analysis.PCA_FILES]
     with result_folder(args.output, writes=writes, inputs=inputs, force=args.force) as draft:
         yield draft
         names = sorted(path.name for path in draft.iterdir())

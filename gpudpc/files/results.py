@@ -43,12 +43,14 @@ def label_table(model: "DensityPeaks", map_xy: Floats | None = None) -> dict[str
 
 def prediction_table(model: "DensityPeaks", data: Dataset) -> dict[str, Any]:
     """One row for each new row, in input order."""
-    labels, strength, halo = map(to_host, model.predict_membership(data.points))
+    membership = model.predict_membership(data.points)
+    labels, strength, halo = map(to_host, membership)
     results = {
         "id": _or_row_numbers(data.ids, len(labels)),
         "label": labels,
         "halo": halo,
         "strength": strength.astype(np.float32),
+        "outlier_score": to_host(membership.outlier_score).astype(np.float32),
     }
     return _beside(results, data.carried)
 
