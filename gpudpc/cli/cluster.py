@@ -17,9 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_cut(parser)
     method = options.add_method(parser)
-    method.add_argument(
-        "--weight-column", metavar="NAME", help="a column that says how many times each row counts"
-    )
+    options.add_weights(method)
     method.add_argument(
         "--halo-share",
         type=float,
@@ -45,8 +43,7 @@ def run(args: argparse.Namespace) -> None:
     from gpudpc.files import in_memory, read
     from gpudpc.files.annotations import annotate
 
-    data = steps.read_input(args, carry=[args.weight_column] if args.weight_column else [])
-    weights = data.carried[args.weight_column] if args.weight_column else None
+    data, weights = steps.read_weighted(args)
     neighbors = read(args.neighbors) if args.neighbors else None
     parameters = steps.parameters(args)
     if args.matlab_files and parameters.get("method", "auto") == "auto":

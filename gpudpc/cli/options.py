@@ -133,6 +133,13 @@ def add_method(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     return group
 
 
+def add_weights(group: argparse._ActionsContainer) -> None:
+    """--weight-column: what `steps.read_weighted` needs."""
+    group.add_argument(
+        "--weight-column", metavar="NAME", help="a column that says how many times each row counts"
+    )
+
+
 def add_features(parser: argparse.ArgumentParser) -> None:
     """--metric, --scale and --pca."""
     group = parser.add_argument_group("features")

@@ -42,6 +42,13 @@ def read_input(
     return data
 
 
+def read_weighted(args: argparse.Namespace, expect: Sequence[str] = ()) -> tuple[Dataset, Any]:
+    """INPUT, and its --weight-column or None."""
+    name = args.weight_column
+    data = read_input(args, [name] if name else [], expect)
+    return data, data.carried[name] if name else None
+
+
 def parameters(args: argparse.Namespace) -> dict[str, Any]:
     """The parameters of `DensityPeaks` that the command line gives."""
     names = gpudpc.DensityPeaks().get_params()

@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser)
     options.add_folder(parser)
     options.add_results(parser)
+    options.add_weights(parser)
     options.add_computing(parser)
     options.add_workers(parser)
 
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{path}: update needs features; cluster the whole distances again")
     # The report's options speak of the old rows and the new together, so they are checked later.
     reading = argparse.Namespace(**{k: v for k, v in vars(args).items() if k != "map"})
-    data = steps.read_input(reading, expect=annotations.columns_of(model))
+    data, weights = steps.read_weighted(reading, expect=annotations.columns_of(model))
     whole = _with_earlier_columns(model, data)
     in_place = path.resolve() == (args.output / steps.MODEL).resolve()
     inputs = [*data.paths, *([] if in_place else [path])]
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         model.set_params(client=client, **steps.parameters(args))
         with steps.naming(data.name):
-            later = model.update(data.points)
+            later = model.update(data.points, weights)
         annotations.annotate(later, whole)
         for name in {"text_column", "report_columns"} & model.annotations_.keys():
             later.annotations_[name] = model.annotations_[name]
