@@ -21,21 +21,21 @@ _SPREADING_NEIGHBORS = 10
 
 
 def duplicates(model: "DensityPeaks", threshold: float | None = None) -> Ints:
-    """For each training row, the first row of its group. Copies and near copies share a group.
+    """For each training row, the first row of its group. Near-duplicates share a group.
 
-    Rows within `threshold` of each other, in the model's metric, are near copies. By default it is
-    far below the usual distance between neighbours.
+    Rows within `threshold` of each other, in the model's metric, are near-duplicates. By default
+    it is far below the usual distance between neighbours.
     """
     if threshold is not None and not threshold >= 0:
         raise InputError(f"threshold must be a distance of 0 or more; got {threshold!r}")
     distances, indices = _graph(model)
     if distances is None:
         raise InputError("this model's file has no distances between neighbours; fit it again")
-    size, copies = len(indices), _copies(model)
+    size, repeats = len(indices), _exact_duplicates(model)
     if threshold is None:
         threshold = _threshold(distances, 2 if model.metric == "cosine" else 1)
     rows, ranks = np.nonzero(distances <= threshold)
-    ends = np.r_[rows, copies], np.r_[indices[rows, ranks], to_host(model.parent_)[copies]]
+    ends = np.r_[rows, repeats], np.r_[indices[rows, ranks], to_host(model.parent_)[repeats]]
     edges = coo_array((np.ones(len(ends[0]), bool), ends), shape=(size, size))
     groups = connected_components(edges, directed=False)[1]
     return np.unique(groups, return_index=True)[1][groups]
@@ -44,7 +44,7 @@ def duplicates(model: "DensityPeaks", threshold: float | None = None) -> Ints:
 def sample(model: "DensityPeaks", n: int, *, random_state: int | None = 0) -> Ints:
     """`n` row numbers, rising: equally many from each cluster, as far as its size allows.
 
-    Within a cluster, rows that are not one another's neighbours come first, and copies last.
+    Within a cluster, rows that are not one another's neighbours come first, and duplicates last.
     """
     indices, labels = _graph(model)[1][:, :_SPREADING_NEIGHBORS], to_host(model.assignment_)
     if not isinstance(n, Integral) or not 0 <= n <= len(labels):
@@ -57,7 +57,7 @@ def sample(model: "DensityPeaks", n: int, *, random_state: int | None = 0) -> In
         spread = np.minimum(luckiest, luckiest[others].min(axis=1, initial=len(labels)))
         np.minimum.at(spread, others, np.broadcast_to(luckiest[:, None], others.shape))
         steps, luckiest = steps + (spread == luck), spread
-    steps[_copies(model)] = -1
+    steps[_exact_duplicates(model)] = -1
     order = np.lexsort((luck, -steps, labels))
     turns = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
     return np.sort(order[np.lexsort((luck[order], turns))[:n]])
@@ -71,7 +71,7 @@ def _graph(model: "DensityPeaks") -> tuple[Floats | None, Ints]:
     return graph[0], graph[1].astype(np.int64)
 
 
-def _copies(model: "DensityPeaks") -> Ints:
+def _exact_duplicates(model: "DensityPeaks") -> Ints:
     """The rows that equal their parent."""
     return np.flatnonzero((to_host(model.delta_) == 0) & (to_host(model.parent_) >= 0))
 

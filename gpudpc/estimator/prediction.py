@@ -78,7 +78,7 @@ class Predictor:
         few, all_near = (
             float(np.median(listed[:, :count].mean(axis=1))) for count in (_SCORED, NEAR)
         )
-        return max(few / (all_near or 1), _SCORED / NEAR)  # rows on a line; below it, near copies
+        return max(few / (all_near or 1), _SCORED / NEAR)  # rows on a line; or near-duplicates
 
     @cached_property
     def _clusters(self) -> tuple[Ints, Floats, Floats]:

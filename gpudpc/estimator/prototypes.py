@@ -15,8 +15,8 @@ from gpudpc.estimator.training import Training
 from gpudpc.pairs.rows import Rows
 from gpudpc.pairs.sparse_rows import SparseRows
 
-_SHARE = 1 / 12  # of the rows' bytes, that the prototypes may take
-_MIN_BYTES = 1024  # a smaller file would be mostly its header
+_SHARE = 1 / 12  # of the rows' bytes, that the file may take
+_HEADER_BYTES = 1536  # of the file; the prototypes of the smallest models may take half as much
 _MIN_ROWS_PER_PROTOTYPE = 4
 _MAX_PROTOTYPES = 128  # for one cluster
 _MAX_SAMPLE = 2048  # of one cluster's rows
@@ -29,8 +29,10 @@ def compacted(
 ) -> CompactModel:
     training.check_whole()
     source, metric = _dense_rows(training), training.metric
-    dtype = np.dtype(np.float64 if source.host_dtype == np.float64 else np.float32)
-    room = max(_SHARE * training.source.nbytes, _MIN_BYTES) / (source.shape[1] * dtype.itemsize + 1)
+    # Half precision holds the means of bytes, and leaves room for twice as many.
+    dtype = np.dtype({1: np.float16, 8: np.float64}.get(source.host_dtype.itemsize, np.float32))
+    budget = max(_SHARE * training.source.nbytes - _HEADER_BYTES, _HEADER_BYTES / 2)
+    room = budget / (source.shape[1] * dtype.itemsize + 1)
     rng, found = np.random.default_rng(0), {}
     ids, sizes = np.unique(labels, return_counts=True)
     groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])

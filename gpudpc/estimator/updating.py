@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.backends.arrays import Floats
 from gpudpc.data.duplicates import Duplicates, find_duplicates
 from gpudpc.data.weights import checked_weights, without_weightless
 from gpudpc.errors import InputError
@@ -26,7 +26,7 @@ from gpudpc.peaks import repair
 from gpudpc.peaks.classic.method import ClassicPeaks
 from gpudpc.peaks.clusters import Choice, Partition
 from gpudpc.peaks.graph import GraphPeaks
-from gpudpc.peaks.order import density_order
+from gpudpc.peaks.order import densest_of_each
 
 
 def update(earlier: Fit, new: Rows, sample_weight: Any, parameters: dict[str, Any]) -> Fit:
@@ -125,9 +125,5 @@ def _clustered_again(
     before = earlier.partition.labels[rows[rows < len(earlier)]]
     with distinct.monitor.stage("repair"):
         labels = repair.repaired(peaks, fresh.labels[rows], old, before, starts, choice)
-        return peaks, peaks.partition_of(labels, _densest(peaks.tree.rho, labels), choice, distinct)
-
-
-def _densest(rho: Floats, labels: Ints) -> Ints:
-    order = density_order(rho)
-    return np.sort(order[np.unique(labels[order], return_index=True)[1]])
+        centers = np.sort(densest_of_each(peaks.tree.rho, labels))
+        return peaks, peaks.partition_of(labels, centers, choice, distinct)

@@ -25,6 +25,7 @@ def test_update_then_compact_then_predict(gpudpc, table, columns):
     assert b"doc-" not in Path("small/model.npz").read_bytes()
     gpudpc("predict small points.csv -o predicted")
     assert columns("predicted/labels.csv")["label"] == after["label"]
+    assert min(map(float, columns("predicted/labels.csv")["outlier_score"])) > 0
     assert "compact model" in gpudpc("recut small -k 2 -o other", status=2)
 
 

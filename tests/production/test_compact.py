@@ -46,3 +46,12 @@ def test_it_loads_without_the_heavy_libraries(tmp_path):
         "assert not {'sklearn', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float32, np.float64])
+def test_the_file_is_a_tenth_of_the_rows(dtype, tmp_path):
+    rows = (5 * blobs(1500, 64, clusters=6)[0]).astype(dtype)
+    model = DensityPeaks().fit(rows)
+    model.compact().save(path := tmp_path / "small")
+    assert path.stat().st_size < rows.nbytes / 10
+    assert_array_equal(load(path).predict(rows), model.labels_)

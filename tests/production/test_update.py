@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from gpudpc import DensityPeaks, load
 from gpudpc.errors import InputError
+from gpudpc.estimator.storage import archive
 from gpudpc.peaks.clusters import Partition
 from gpudpc.peaks.lineage import Lineage
 from gpudpc.samples import blobs
@@ -88,3 +89,21 @@ def test_bad_rows_change_nothing():
         with pytest.raises(InputError, match=message):
             model.update(rows)
     assert_array_equal(model.predict(X[:200]), model.labels_)
+
+
+def test_an_interrupt_leaves_the_model_and_its_file_whole(monkeypatch, tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    model = DensityPeaks().fit(X[:400])
+    model.save(path := tmp_path / "model")
+    whole, later = path.read_bytes(), model.update(X[400:])
+    with monkeypatch.context() as patch:
+        patch.setattr(Lineage, "followed_by", interrupt)
+        patch.setattr(archive, "_write_array", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            model.update(-X[400:])
+        with pytest.raises(KeyboardInterrupt):
+            later.save(path)
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (whole, [path])
+    assert_array_equal(model.update(X[400:]).rho_, later.rho_)
