@@ -1,6 +1,6 @@
 """Curating a data set with a fitted model's neighbour graph: near-duplicates, and samples."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,7 +26,7 @@ def duplicates(model: "DensityPeaks", threshold: float | None = None) -> Ints:
     Rows within `threshold` of each other, in the model's metric, are near-duplicates. By default
     it is far below the usual distance between neighbours.
     """
-    if threshold is not None and not threshold >= 0:
+    if threshold is not None and not (isinstance(threshold, Real) and threshold >= 0):
         raise InputError(f"threshold must be a distance of 0 or more; got {threshold!r}")
     distances, indices = _graph(model)
     if distances is None:

@@ -50,7 +50,8 @@ def run(args: argparse.Namespace) -> None:
         write_table(later.changes_, draft / steps.CHANGES)
         steps.write_results(later, draft, args)
         counts = Counter(later.changes_["change"])
-        say(f"Clusters: {', '.join(f'{count} {change}' for change, count in counts.items())}.")
+        changes = ", ".join(f"{count} {change}" for change, count in counts.items())
+        say(f"Clusters: {changes}. The model file holds all {len(later.rho_):,} rows.")
 
 
 def _with_earlier_columns(model: "DensityPeaks", data: "Dataset") -> "Dataset":

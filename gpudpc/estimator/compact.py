@@ -95,8 +95,11 @@ class CompactModel:
         else:
             from gpudpc.estimator.inputs import as_rows, feature_columns
 
-            names = self.annotations_.get("features")
-            X = feature_columns(X, expect=None if names is None else names.tolist())
+            names = [str(name) for name in self.annotations_.get("features", ())]
+            X = feature_columns(X, expect=names or None)
+            given = [name for name in getattr(X, "columns", ()) if isinstance(name, str)]
+            if names and given and given != names:
+                raise InputError(f"X must have the columns {names}, in that order; got {given}")
             rows = as_rows(X, least=1)
         if rows.shape[1] != self.n_features_in_:
             raise InputError(

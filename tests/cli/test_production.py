@@ -29,6 +29,13 @@ def test_update_then_compact_then_predict(gpudpc, table, columns):
     assert "compact model" in gpudpc("recut small -k 2 -o other", status=2)
 
 
+def test_update_reads_weights(gpudpc, table):
+    gpudpc("cluster points.csv -o model --no-report")
+    Path("new.csv").write_text("id,a,b,times\nx,0.5,0.25,1\ny,-500,-500,90\n")
+    printed = gpudpc("update model new.csv -o later --no-report --weight-column times")
+    assert "3 kept, 1 new" in printed
+
+
 def test_no_rows_holds_no_text(gpudpc, table):
     gpudpc("cluster points.csv -o with --no-report")
     gpudpc("cluster points.csv -o without --no-report --no-rows")

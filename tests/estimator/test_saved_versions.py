@@ -3,11 +3,13 @@
 To add a version's files, run this module as a script with that release on the path.
 """
 
+import inspect
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -17,6 +19,7 @@ from scipy.spatial.distance import cdist
 from gpudpc import DensityPeaks, load
 from gpudpc.errors import InputError
 from gpudpc.estimator.storage import VERSION
+from gpudpc.estimator.storage.schema import KINDS
 from gpudpc.files import annotations
 from gpudpc.samples import blobs
 
@@ -91,6 +94,13 @@ def test_an_old_precomputed_model_stays_classic_when_fitted_again():
 def test_a_released_compact_model_opens():
     _, then = opened("graph", 2)
     assert_array_equal(load(FOLDER / "compact-2.npz").predict(then["X"]), then["labels_"])
+
+
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+def test_the_schema_names_each_class_where_it_is_defined(kind):
+    cls = resolve_name(kind.cls)
+    assert f"{cls.__module__}:{cls.__name__}" == kind.cls
+    inspect.signature(cls).bind(**dict.fromkeys(kind.fields.values()))
 
 
 def by_the_command(X, path):

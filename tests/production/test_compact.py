@@ -32,6 +32,14 @@ def test_it_predicts_as_the_full_model(settings, tmp_path):
             small.predict(rows)
 
 
+def test_it_knows_a_frames_columns():
+    frame = pytest.importorskip("pandas").DataFrame(X, columns=list("abcdefgh"))
+    model = DensityPeaks().fit(frame)
+    assert_array_equal(model.compact().predict(frame), model.labels_)
+    with pytest.raises(InputError, match="in that order"):
+        model.compact().predict(frame[list("hgfedcba")])
+
+
 def test_it_gives_no_row_away():
     rows = np.r_[X, np.full((40, 8), 99, np.float32)]
     model = DensityPeaks(5, method="classic").fit(rows)
