@@ -118,7 +118,7 @@ def _merged_by_edges(peaks: PeakTree, found: Communities, count: int, min_size: 
     on_nodes = meet(level.labels, found.parts)
     on_rows = found.on_rows(on_nodes)
     labels = to_host(on_rows)[groups.inverse]
-    tops = groups.distinct[densest_rows(found, on_rows, on_nodes.max() + 1)]
+    tops = groups.distinct[densest_rows(found, on_rows, int(on_nodes.max()) + 1)]
     tree = Tree.of(
         contracted(found.adjacency, on_nodes),
         np.bincount(on_nodes, sizes),

@@ -15,7 +15,7 @@ def radii(rho: Floats, distances: Array | None, labels: Ints, weights: Floats) -
     found, others = 1 / rho, np.bincount(labels)[labels] - 1
     rows = np.flatnonzero((others < NEAR) & (np.bincount(labels, weights)[labels] > 1))
     if len(rows) and distances is not None:
-        listed = to_host(take(distances[:, :NEAR], rows))
+        listed = to_host(take(distances, rows))[:, :NEAR]
         inside = np.arange(listed.shape[1]) < others[rows, None]
         found[rows] = np.sum(listed * inside, axis=1) / np.maximum(inside.sum(axis=1), 1)
     return found
