@@ -5,9 +5,14 @@ import os
 from pathlib import Path
 
 import numpy as np
+from sklearn.datasets import load_digits, load_iris, load_wine
+from sklearn.preprocessing import normalize, scale
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
-EMBEDDINGS = ("banking77", "clinc150", "stackoverflow", "tweet", "mnist", "fashion", "pendigits")
+LABELLED = (
+    *("agnews", "banking77", "caltech", "cifar100", "clinc150", "mnist", "pendigits"),
+    *("searchsnippets", "stackoverflow", "tweet", "usps", "worm", "fashion"),
+)
 TEXTS = ("agnews", "banking77", "clinc150", "searchsnippets", "stackoverflow", "tweet")
 SHAPES = ("aggregation", "d31", "flame", "jain", "r15", "s2", "spiral")
 
@@ -36,6 +41,43 @@ def stacked_texts(shared):
     X = np.vstack([X for X, _ in sets])
     y = np.concatenate([y + first for (_, y), first in zip(sets, firsts, strict=False)])
     return X / np.linalg.norm(X, axis=1, keepdims=True), y
+
+
+def suite(shared):
+    """Gagolewski's sets by name: rows, and labellings × rows in which -1 is noise."""
+    sets = {}
+    for path in sorted((shared / "suite").glob("*/*.data.gz")):
+        name = path.name.removesuffix(".data.gz")
+        labellings = [np.loadtxt(each, int) - 1 for each in path.parent.glob(f"{name}.labels*")]
+        sets[name] = np.loadtxt(path), np.array(labellings)
+    return sets
+
+
+def noise_mix(intents, shared):
+    """The first intents of clinc150 and its out-of-scope queries, and which rows are those."""
+    X, y = load("clinc150", shared)
+    with np.load(shared / "noise" / "clinc_out_of_scope.npz") as arrays:
+        mixed = normalize(np.vstack([X[y < intents], arrays["X"].astype(np.float32)]))
+    return mixed, np.arange(len(mixed)) >= np.count_nonzero(y < intents)
+
+
+def variants(shared):
+    """Small tables, and parts of the labelled sets with fewer classes or fewer rows a class."""
+    wine, kinds = load_wine(return_X_y=True)
+    sets = {
+        "digits": load_digits(return_X_y=True),
+        "wine": (scale(wine), kinds),
+        "iris": load_iris(return_X_y=True),
+    }
+    rng = np.random.default_rng(0)
+    counts = {"banking77": 10, "cifar100": 15, "clinc150": 20, "stackoverflow": 4, "mnist": 4}
+    for name, count in counts.items():
+        X, y = load(name, shared)
+        some = np.isin(y, rng.choice(y.max() + 1, count, replace=False))
+        few = rng.choice(len(y), 3000, replace=False)
+        sets[f"{name}, {count} classes"] = X[some], y[some]
+        sets[f"{name}, 3,000 rows"] = X[few], y[few]
+    return {name: (X.astype(np.float32), y) for name, (X, y) in sets.items()}
 
 
 def fashion_train():
