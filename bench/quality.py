@@ -1,107 +1,126 @@
-"""ARI, AMI and time on labelled data, beside the peers, as Markdown tables."""
+"""The default method's scores on labelled data, as Markdown tables."""
 
 import argparse
-import sys
 import warnings
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.datasets import load_digits, load_iris, load_wine
-from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
-from sklearn.preprocessing import scale
+from sklearn.metrics import adjusted_rand_score, f1_score, roc_auc_score
 
-from bench.datasets import EMBEDDINGS, SHAPES, load, shared_folder
-from bench.peers import PEERS, Peer, without_noise
+from bench import datasets
+from bench.peers import PEERS, without_noise
 from gpudpc import DensityPeaks
-from gpudpc.benchmark.machine import describe_machine
-from gpudpc.benchmark.timing import timed
-from gpudpc.samples import blobs
+
+LARGE = ("banking77", "clinc150", "pendigits", "searchsnippets", "stackoverflow", "usps")
+INTENTS = (20, 60, 150)
 
 
-def ours(method, X, count=None):
-    return DensityPeaks(count, method=method, progress=False).fit_predict(X)
+class Scores(NamedTuple):
+    unaided: float
+    given_count: float
+    best_level: float
+    clusters: int
+    halo_share: float
 
 
-METHODS = {
-    "graph_given": Peer(partial(ours, "graph"), takes_count=True),
-    "classic_given": Peer(partial(ours, "classic"), takes_count=True),
-    "graph": Peer(partial(ours, "graph")),
-    "classic": Peer(partial(ours, "classic")),
-    **PEERS,
-}
-# In hundreds of dimensions, HDBSCAN's tree search takes minutes.
-DEFAULT_METHODS = [name for name in METHODS if name != "fast_hdbscan"]
+def fit(X, neighbors=None, seed=0):
+    return DensityPeaks(random_state=seed, progress=False).fit(X, neighbors=neighbors)
 
 
-def embeddings(shared):
-    return {name: load(name, shared) for name in EMBEDDINGS}
+def scores(model, labellings):
+    """ARI against the labelling that suits each partition best, without its noise rows."""
+
+    def ari(y, labels):
+        return adjusted_rand_score(y[y >= 0], labels[y >= 0])
+
+    labellings = np.atleast_2d(labellings)
+    levels = [model.recut(count).labels_ for count in model.supported_counts_[1:]]
+    at_levels = [max(ari(y, labels) for y in labellings) for labels in (model.labels_, *levels)]
+    given = max(ari(y, model.recut(int(y.max()) + 1).labels_) for y in labellings)
+    return Scores(at_levels[0], given, max(at_levels), model.n_clusters_, model.halo_.mean())
 
 
-def shapes(shared):
-    return {name: load(name, shared) for name in SHAPES}
+def print_table(columns, rows, mean=True):
+    """`rows` has the figures by name. Counts are printed whole, and have no mean."""
+    print(f"\n| | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
+    for name, row in rows.items():
+        cells = (f"{x:.3f}" if isinstance(x, float) else str(x) for x in row)
+        print(f"| {name} | {' | '.join(cells)} |")
+    if mean:
+        figures = zip(*rows.values(), strict=True)
+        cells = (f"{np.mean(x):.3f}" if isinstance(x[0], float) else "" for x in figures)
+        print(f"| Mean | {' | '.join(cells)} |", flush=True)
 
 
-def others(shared):
-    """Small tables, and parts of the embeddings with fewer classes or fewer rows a class."""
-    wine, kinds = load_wine(return_X_y=True)
-    sets = {
-        "digits": load_digits(return_X_y=True),
-        "wine": (scale(wine), kinds),
-        "iris": load_iris(return_X_y=True),
-    }
-    rng = np.random.default_rng(0)
-    for name, count in (("banking77", 10), ("clinc150", 20), ("stackoverflow", 4), ("mnist", 4)):
-        X, y = load(name, shared)
-        some = np.isin(y, rng.choice(y.max() + 1, count, replace=False))
-        few = rng.choice(len(y), 3000, replace=False)
-        sets[f"{name}, {count} classes"] = X[some], y[some]
-        sets[f"{name}, 3,000 rows"] = X[few], y[few]
-    return {name: (X.astype(np.float32), y) for name, (X, y) in sets.items()}
+def _print_scores(sets):
+    print_table(Scores._fields, {name: scores(fit(X), y) for name, (X, y) in sets})
 
 
-def measure(method, X, y):
-    count = [len(np.unique(y))] if method.takes_count else []
-    seconds, labels = timed(partial(method.fit, X, *count))
-    labels = without_noise(X, labels)
-    scores = adjusted_rand_score(y, labels), adjusted_mutual_info_score(y, labels)
-    return *scores, seconds, len(np.unique(labels))
+def labelled(shared):
+    _print_scores((name, datasets.load(name, shared)) for name in datasets.LABELLED)
 
 
-def report(sets, methods):
-    results = {}
-    for name in sorted(methods, key=lambda name: not METHODS[name].takes_count):
-        print(name, file=sys.stderr)
-        # Compiling is left off the clock.
-        measure(METHODS[name], *blobs(5000, 32, clusters=5, spread=3))
-        label = name.removesuffix("_given") + (", given the count" * METHODS[name].takes_count)
-        results[label] = np.array([measure(METHODS[name], *data) for data in sets.values()]).T
-    for place, (title, digits) in enumerate([("ARI", 3), ("AMI", 3), ("Seconds", 2), ("Count", 0)]):
-        print(f"\n| {title} | {' | '.join(sets)} | mean |\n{'|---' * (len(sets) + 2)}|")
-        for label, figures in results.items():
-            row = [*figures[place], figures[place].mean()]
-            print(f"| {label} | {' | '.join(f'{figure:.{digits}f}' for figure in row)} |")
+def suite(shared):
+    _print_scores(datasets.suite(shared).items())
+
+
+def variants(shared):
+    _print_scores(datasets.variants(shared).items())
+
+
+def noise(shared):
+    rows = {}
+    for intents in INTENTS:
+        X, is_noise = datasets.noise_mix(intents, shared)
+        model = fit(X)
+        rows[f"{intents} intents"] = (
+            f1_score(is_noise, model.halo_),
+            roc_auc_score(is_noise, model.outlier_score_),
+            model.halo_.mean(),
+            is_noise.mean(),
+        )
+    print_table(("halo F1", "outlier AUC", "halo share", "noise share"), rows)
+
+
+def stability(shared):
+    """On the sets above 10,000 rows: the first seed against a second, and against a 90% sample."""
+    rows = {}
+    for name in LARGE:
+        X = datasets.load(name, shared)[0]
+        kept = np.random.default_rng(0).random(len(X)) < 0.9
+        first, second, sample = fit(X), fit(X, seed=1), fit(X[kept])
+        rows[name] = (
+            adjusted_rand_score(first.labels_, second.labels_),
+            adjusted_rand_score(first.labels_[kept], sample.labels_),
+            ", ".join(str(model.n_clusters_) for model in (first, second, sample)),
+        )
+    print_table(("two seeds", "90% sample", "counts"), rows)
+
+
+def peers(shared):
+    """Other libraries' ARI. They take many minutes, and need the extra `bench`."""
+    # Spectral clustering warns of every graph that is not connected.
+    warnings.filterwarnings("ignore", module="sklearn|umap")
+    # In hundreds of dimensions, HDBSCAN's tree search takes minutes a set.
+    chosen = {name: peer for name, peer in PEERS.items() if name != "fast_hdbscan"}
+    rows = {}
+    for name in datasets.LABELLED:
+        X, y = datasets.load(name, shared)
+        found = (peer.fit(X, *[int(y.max()) + 1] * peer.takes_count) for peer in chosen.values())
+        rows[name] = [adjusted_rand_score(y, without_noise(X, labels)) for labels in found]
+    print_table([name + ", given count" * peer.takes_count for name, peer in chosen.items()], rows)
 
 
 def main():
-    groups = {group.__name__: group for group in (embeddings, shapes, others)}
+    parts = {part.__name__: part for part in (labelled, suite, noise, stability, variants, peers)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shared", type=Path, default=shared_folder())
-    parser.add_argument("--only", nargs="+", choices=groups, default=list(groups))
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=DEFAULT_METHODS)
+    parser.add_argument("--shared", type=Path, default=datasets.shared_folder())
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts)[:-1])
     args = parser.parse_args()
-    # Spectral clustering warns of every graph that is not connected.
-    warnings.filterwarnings("ignore", module="sklearn|umap")
-    print(describe_machine())
     for name in args.only:
         print(f"\n== {name}")
-        try:
-            sets = groups[name](args.shared)
-        except FileNotFoundError as error:
-            print(f"skipped: {error.filename} is missing")
-        else:
-            # EVoC starts from four principal components, which 2-D shapes do not have.
-            report(sets, [m for m in args.methods if (name, m) != ("shapes", "evoc")])
+        parts[name](args.shared)
 
 
 if __name__ == "__main__":
