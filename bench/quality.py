@@ -37,7 +37,7 @@ def scores(model, labellings):
     labellings = np.atleast_2d(labellings)
     levels = [model.recut(count).labels_ for count in model.supported_counts_[1:]]
     at_levels = [max(ari(y, labels) for y in labellings) for labels in (model.labels_, *levels)]
-    given = max(ari(y, model.recut(int(y.max()) + 1).labels_) for y in labellings)
+    given = max(ari(y, model.recut(len(np.unique(y[y >= 0]))).labels_) for y in labellings)
     return Scores(at_levels[0], given, max(at_levels), model.n_clusters_, model.halo_.mean())
 
 

@@ -17,7 +17,7 @@ from gpudpc.peaks.graph.features import principal_components
 from gpudpc.peaks.graph.forest import join
 from gpudpc.peaks.graph.louvain import Level, levels_of
 from gpudpc.peaks.graph.moves import move, renumbered
-from gpudpc.peaks.graph.partitions import majority, meet
+from gpudpc.peaks.graph.partitions import majority, meet, totals
 from gpudpc.peaks.graph.persistence import merge_by_persistence
 from gpudpc.peaks.graph.valleys import Valleys
 from gpudpc.peaks.order import density_order, roots
@@ -26,7 +26,7 @@ from gpudpc.peaks.order import density_order, roots
 _FEW_DIMENSIONS = 3.3
 _FEW_ROWS = 150
 _ROOMY_DIMENSIONS = 4.5
-_MIN_SCALE = 1.3  # clusters smaller than the lists only make the dimension seem low
+_MIN_VALLEY_DIMENSION = 1.3  # clusters smaller than the lists only make the dimension seem low
 _NODE_ROWS = 120  # a node this large would pay as much as all its edges could gain
 _NODE_ROUNDS = 4
 _MANY_ROWS = 5000  # above this, rows start in the basins of density peaks, which is far quicker
@@ -89,29 +89,38 @@ class Communities:
         odds = np.exp(_SHARPNESS * (self.scores - self.scores.max()))
         best = int(np.abs(sizes - np.average(sizes, weights=odds)).argmin())
         labels = meet(self.levels[best].labels, self.parts)
-        if not self.has_density:
-            return labels
-        # Clusters merge inside any coarser group whose borders are no valleys.
-        valleys, edges = self.valleys.between(labels), []
-        coarser = [level.labels for level in self.levels[:best:-2]]
-        for level in (np.zeros_like(labels), self.parts, *coarser):
-            groups = meet(majority(labels, level, self.contracted.sizes))
+        return self._merged_where_flat(labels, best) if self.has_density else labels
+
+    def _merged_where_flat(self, labels: Ints, place: int) -> Ints:
+        """Clusters of this level merge inside any coarser group whose borders are no valleys."""
+        valleys, sizes, edges = self.valleys.between(labels), self.contracted.sizes, []
+        wholes = np.zeros_like(labels), self.parts
+        coarser = [level.labels for level in self.levels[:place:-2]]
+        for step, level in enumerate((*wholes, *coarser)):
+            groups = meet(majority(labels, level, sizes))
+            # Lists that are longer than the clusters understate the dimension.
+            mean_sizes = totals(groups[labels], sizes) / np.bincount(groups)
+            are_small = (mean_sizes < self.graph.indices.shape[1]) & (step >= len(wholes))
+            dimension = np.where(are_small, self.graph.density.dimension, self.valley_dimension)
             leaders = np.unique(groups, return_index=True)[1][groups]
-            flat = np.flatnonzero(valleys.are_flat(groups)[groups])
+            flat = np.flatnonzero(valleys.are_flat(groups, dimension)[groups])
             edges.append(np.stack([flat, leaders[flat]]))
         merged = join(labels.max() + 1, np.hstack(edges))[0]
         return meet(merged[labels], self.parts)
 
     @cached_property
     def valleys(self) -> Valleys:
+        return Valleys.of(self.contracted)
+
+    @property
+    def valley_dimension(self) -> float:
+        """What turns a valley's depth in log length into one in log density."""
         density = self.graph.density
-        scale = density.wide_dimension
-        if scale < _ROOMY_DIMENSIONS:
+        dimension = density.wide_dimension
+        if dimension < _ROOMY_DIMENSIONS:
             # With fewer ways round them, chance valleys are deeper.
-            scale *= scale / _ROOMY_DIMENSIONS / density.thinning
-        if not self.by_persistence:
-            scale = max(scale, _MIN_SCALE)
-        return Valleys.of(self.contracted, scale)
+            dimension *= dimension / _ROOMY_DIMENSIONS / density.thinning
+        return dimension if self.by_persistence else max(dimension, _MIN_VALLEY_DIMENSION)
 
     def level_with(self, count: float) -> Level:
         """The coarsest level with at least this many clusters, or else the nodes."""
@@ -123,7 +132,7 @@ class Communities:
             return True
         pieces = meet(labels, self.chosen)
         return self.valleys.between(pieces).are_deep(
-            majority(pieces, self.chosen, self.contracted.sizes)
+            majority(pieces, self.chosen, self.contracted.sizes), self.valley_dimension
         )
 
     def resolution_at(self, count: int) -> float:

@@ -69,7 +69,8 @@ def knn_density(
         log_weights = space.backend.asarray(np.log(weights / weights.min()).astype(np.float32))
         around = gather(log_weights, indices[:, :NEAR], space.backend)
         usual = (log_weights + xp.sum(around, axis=1)) / (1 + around.shape[1])
-        noise = math.hypot(noise, float(xp.std(log_weights - xp.mean(around[:, :2], axis=1))))
+        scatter = to_host(log_weights - xp.mean(around[:, :2], axis=1)).std()
+        noise = math.hypot(noise, float(scatter))
         shift = xp.astype(usual * (STEPS / wide), xp.int32)
         rho = rho * xp.exp(xp.astype(usual, xp.float64) / (wide * power))
     noise *= thinning**_THIN_POWER * wide / dimension

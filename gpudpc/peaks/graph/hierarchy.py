@@ -73,6 +73,9 @@ def _other_levels(found: Communities) -> tuple[list[Ints], list[Ints]]:
     clusters, and finer ones as labels of the nodes. Both go outward from the chosen level."""
     chosen, sizes = found.chosen, found.contracted.sizes
     counts, picked = [chosen.max() + 1], []
+    if 1 < (parts := found.parts.max() + 1) < counts[0] / MIN_RATIO and found.by_persistence:
+        counts.append(parts)  # whole rings and shells, which no centroid speaks for
+        picked.append(found.parts)
     # Finer levels than one whose borders are no valleys are not tried.
     too_many = counts[0] if found.by_persistence or found.is_forced else np.inf
     for place in np.argsort(-found.scores, kind="stable") if counts[0] > 1 else ():
@@ -86,11 +89,11 @@ def _other_levels(found: Communities) -> tuple[list[Ints], list[Ints]]:
             too_many = level.count
             continue
         counts.append(level.count)
-        picked.append(level)
-    picked.sort(key=lambda level: level.count)
+        picked.append(level.labels)
+    picked.sort(key=np.max)
     coarser, below = [], np.arange(counts[0])
-    for level in picked[::-1]:
-        if level.count < counts[0]:
-            below = majority(below[chosen], level.labels, sizes)[below]
+    for labels in picked[::-1]:
+        if labels.max() < chosen.max():
+            below = majority(below[chosen], labels, sizes)[below]
             coarser.append(below)
-    return coarser, [level.labels for level in picked if level.count > counts[0]]
+    return coarser, [labels for labels in picked if labels.max() > chosen.max()]

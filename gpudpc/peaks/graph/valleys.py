@@ -15,37 +15,40 @@ _MIN_DEPTH = 0.45
 
 @dataclass(frozen=True, eq=False)
 class Valleys:
-    """Between nodes: the edges' weight, and that times how sparse the ground is that they cross."""
+    """Between nodes: the edges' weight, and the sum of weight × span.
+
+    A depth is a difference of spans, which a dimension turns into one of log densities.
+    """
 
     weight: csr_array
-    sparseness: csr_array
+    span: csr_array
 
     @classmethod
-    def of(cls, graph: Contracted, dimension: float) -> "Valleys":
+    def of(cls, graph: Contracted) -> "Valleys":
         (first, second), size = graph.pairs, len(graph.sizes)
         order = np.argsort(first, kind="stable")
         layout = second[order], np.r_[0, np.cumsum(np.bincount(first, minlength=size))]
-        parts = graph.weight[order], graph.span[order] * dimension
+        parts = graph.weight[order], graph.span[order]
         return cls(*(csr_array((part, *layout), (size, size)) for part in parts))
 
     def between(self, labels: Ints) -> "Valleys":
-        return Valleys(contracted(self.weight, labels), contracted(self.sparseness, labels))
+        return Valleys(contracted(self.weight, labels), contracted(self.span, labels))
 
-    def are_flat(self, groups: Ints) -> Bools:
+    def are_flat(self, groups: Ints, dimension: Floats | float) -> Bools:
         """For each group of nodes, whether it has borders inside it and they are no valleys."""
         depth, weight = self._depths(groups)
-        return (depth < _MIN_DEPTH) & (weight > 0)
+        return (depth * dimension < _MIN_DEPTH) & (weight > 0)
 
-    def are_deep(self, groups: Ints) -> bool:
+    def are_deep(self, groups: Ints, dimension: float) -> bool:
         """Whether the borders inside all the groups, taken together, are valleys."""
         depth, weight = self._depths(groups)
-        return bool(depth @ weight >= _MIN_DEPTH * weight.sum())
+        return bool(dimension * depth @ weight >= _MIN_DEPTH * weight.sum())
 
     def _depths(self, groups: Ints) -> tuple[Floats, Floats]:
-        """Each group's mean sparseness on borders less that on all edges; and border weight."""
-        parts = self.weight, self.sparseness
-        weight, sparseness = (contracted(part, groups).diagonal() for part in parts)
+        """Each group's mean span on borders less that on all edges; and border weight."""
+        parts = self.weight, self.span
+        weight, span = (contracted(part, groups).diagonal() for part in parts)
         inner = [np.bincount(groups, part.diagonal()) for part in parts]
         border = weight - inner[0]
-        depth = (sparseness - inner[1]) / np.maximum(border, 1) - sparseness / np.maximum(weight, 1)
+        depth = (span - inner[1]) / np.maximum(border, 1) - span / np.maximum(weight, 1)
         return depth, border
