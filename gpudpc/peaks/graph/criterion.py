@@ -6,7 +6,7 @@ import numpy as np
 
 from gpudpc.backends import scatter
 from gpudpc.backends.arrays import Array, Floats, Ints, to_host
-from gpudpc.peaks.graph.blocks import sample_of
+from gpudpc.peaks.graph.blocks import by_blocks, sample_of
 from gpudpc.peaks.graph.edges import Graph
 
 _RESOLUTION = 0.5
@@ -29,7 +29,11 @@ class Criterion:
         if graph.features is None:
             return cls(sizes)
         xp, features = graph.space.backend.xp, graph.features
-        squares = xp.mean(features * features, axis=1, keepdims=True)
+
+        def mean_squares(block: slice) -> tuple[Array]:
+            return (xp.mean(features[block, :] ** 2, axis=1, keepdims=True),)
+
+        squares = by_blocks(graph.space, features.shape, mean_squares)[0]
         sums = (to_host(scatter.row_sums(groups, part, len(sizes))) for part in (features, squares))
         sample = to_host(sample_of(features)), to_host(sample_of(groups))
         return cls(sizes, np.hstack(list(sums)), *sample)

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.cluster.hierarchy import linkage
 
 from gpudpc.backends.arrays import Floats, Ints, to_host
 from gpudpc.errors import InputError
+from gpudpc.peaks.gamma import by_gamma
 from gpudpc.peaks.graph.communities import Communities
 from gpudpc.peaks.graph.forest import join
 from gpudpc.peaks.graph.hierarchy import refined
@@ -63,15 +64,20 @@ def _candidates(
         if found is None or found.by_persistence or found.is_forced:
             return
     if found is None:
-        yield around(peaks, None, _by_gamma(peaks, count))
+        yield around(peaks, None, _centers_past_leaves(peaks, count))
         return
     yield _merged_by_edges(peaks, found, count, min_size)
-    # Size plays no part in this one, so it suits classes of very unequal size.
     level = found.level_with(_BY_CENTROIDS * count)
     if found.graph.features is not None and level.count <= _MAX_CENTROIDS:
-        merges = linkage(found.criterion.means(level.labels)[:, :-1], "average")
-        labels = fcluster(merges, count, "maxclust")[level.labels]
-        yield to_host(found.on_rows(labels))[found.rows.groups.inverse]
+        yield _merged_by_centroids(found, level.labels, count, min_size)
+
+
+def _merged_by_centroids(found: Communities, on_nodes: Ints, count: int, min_size: float) -> Ints:
+    """Average linkage. Size plays no part in it, so it suits classes of very unequal size."""
+    labels = to_host(found.on_rows(on_nodes))
+    merges = linkage(found.criterion.means(on_nodes)[:, :-1], "average")
+    tree = Tree.from_linkage(merges, totals(labels, found.rows.weights))
+    return tree.cut(count, min_size, exactly=True)[labels][found.rows.groups.inverse]
 
 
 def _by_kmeans(found: Communities, count: int) -> Iterator[Ints]:
@@ -129,11 +135,10 @@ def _merged_by_edges(peaks: PeakTree, found: Communities, count: int, min_size: 
     return tree.cut(count, min_size, exactly=True)[labels]
 
 
-def _by_gamma(peaks: PeakTree, count: int) -> Ints:
+def _centers_past_leaves(peaks: PeakTree, count: int) -> Ints:
     """The leaves' peaks, and then the other rows with the largest rho × delta."""
-    gamma = peaks.rho * peaks.delta
-    gamma[peaks.peaks] = np.inf
-    return np.sort(density_order(gamma)[:count])
+    ranked = by_gamma(peaks.rho, peaks.delta, count)
+    return np.sort(np.r_[peaks.peaks, ranked[~np.isin(ranked, peaks.peaks)]][:count])
 
 
 def _refined(found: Communities, labels: Ints, held: Ints, by_centroids: bool = False) -> Ints:

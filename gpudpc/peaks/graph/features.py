@@ -11,9 +11,9 @@ from gpudpc.backends.backend import Backend
 from gpudpc.pairs.matrix import Matrix
 from gpudpc.pairs.points import Points, RowGeometry
 from gpudpc.pairs.space import Space
-from gpudpc.peaks.graph.blocks import sample_of
+from gpudpc.peaks.graph.blocks import blocks_of, sample_of
 
-COMPONENTS = 32
+COMPONENTS = 64
 _SPARE = 16  # more directions in the subspace iteration, so that the last ones converge
 _ITERATIONS = 3
 _LANDMARKS = 256
@@ -38,15 +38,19 @@ def principal_components(space: Space, power: float, unit_length: bool) -> Array
     backend, geometry = space.backend, space.geometry
     xp = backend.xp
     project = _by_landmarks(geometry, power) if isinstance(geometry, Matrix) else _by_rows(space)
-    found = space.map(project, space.row_blocks(len(space)))
-    scores = xp.concat([backend.asarray(part) for part in found])
+    blocks = space.row_blocks(len(space))
+    scores = xp.concat([backend.asarray(part) for part in space.map(project, blocks)])
     sample = to_host(sample_of(scores)[::4, :]) if len(space) > 256 else to_host(scores)
     centre = np.median(sample, axis=0)
     size = np.quantile(np.abs(sample - centre).max(axis=1), 0.9) or 1.0
     scores -= backend.asarray(centre)
-    scores = xp.clip(scores / float(8 * size), -1.0, 1.0)
-    if unit_length:
-        scores /= xp.sqrt(xp.sum(scores * scores, axis=1, keepdims=True)) + 1e-15
+    scores /= float(8 * size)
+    # In place and by blocks, as this is the largest array of the fit.
+    for block in blocks_of(space, scores.shape):
+        part = xp.clip(scores[block, :], -1.0, 1.0)
+        if unit_length:
+            part /= xp.sqrt(xp.sum(part * part, axis=1, keepdims=True)) + 1e-15
+        scores[block, :] = part
     return scores
 
 

@@ -36,6 +36,8 @@ def move(
     halves = [xp.nonzero(turns == turn)[0] for turn in (1, 0)]
     none = xp.zeros((0, 0), dtype=xp.float32, device=backend.device)
     centroids = none, none, xp.reshape(none, (0,)), 0.0
+    # Evidence takes a centroid for each neighbour, so its blocks are shorter.
+    width = graph.indices.shape[1] * (2 if evidence else 1)
     for _ in range(rounds):
         if evidence and graph.features is not None:
             centroids = graph.features, *_gaussians(graph, labels, count), evidence
@@ -51,11 +53,7 @@ def move(
                 )
 
             if rows.shape[0]:
-                put(
-                    labels,
-                    rows,
-                    by_blocks(graph.space, (rows.shape[0], graph.indices.shape[1]), work)[0],
-                )
+                put(labels, rows, by_blocks(graph.space, (rows.shape[0], width), work)[0])
     return labels
 
 

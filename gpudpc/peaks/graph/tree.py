@@ -11,6 +11,7 @@ from gpudpc.backends.compiled import sequential
 from gpudpc.peaks.graph.agglomeration import agglomerate
 from gpudpc.peaks.graph.forest import join
 from gpudpc.peaks.graph.louvain import contracted
+from gpudpc.peaks.order import roots
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,12 @@ class Tree:
             merges.append(pairs[:, join(len(firsts), sets[pairs])[1][0] >= 0])
             firsts, sets = leaders, labels
         return cls(np.hstack(merges), weights)
+
+    @classmethod
+    def from_linkage(cls, linkage: Floats, weights: Floats) -> "Tree":
+        sides = linkage[:, :2].T.astype(np.int64)
+        first_leaf = roots(np.r_[np.full(len(weights), -1), sides[0]])
+        return cls(first_leaf[sides], weights)
 
     def linkage(self) -> Floats:
         """In SciPy's form. A height is the log of the leaves over the clusters that remain."""
