@@ -49,6 +49,7 @@ FEW_DIMENSIONS = {
     "No step-down": ("persistence._FDR", 0),
     "No gaps": ("gaps._MIN_GAP", NEVER),
     "No valley test on few rows": ("communities._FEW_ROWS", 0),
+    "No higher bar on strips": ("persistence._MIN_STRIP_ROWS", NEVER),
     "No correction for thin data": ("density._MAX_THINNING", 1),
 }
 COLUMNS = ("unaided", "given count", "best level")

@@ -40,6 +40,11 @@ def test_small_noise_columns_do_not_shatter_a_gaussian(shape, wide_columns):
     assert fit(X).n_clusters_ == 1
 
 
+@pytest.mark.parametrize("length", [300, 1000])
+def test_a_gaussian_drawn_out_to_a_strip_is_one_cluster(length):
+    assert fit(np.random.default_rng(0).normal(size=(3000, 2)) * [length, 1]).n_clusters_ == 1
+
+
 @pytest.mark.parametrize("columns", [3, 8, 50])
 def test_small_noise_columns_do_not_shatter_moons(columns):
     X, y = make_moons(3000, noise=0.03, random_state=0)
@@ -58,6 +63,13 @@ def test_separate_blobs(sizes, dimensions):
     model = fit(X.astype(np.float32))
     assert model.n_clusters_ == len(sizes)
     assert adjusted_rand_score(y, model.labels_) > 0.99
+
+
+@pytest.mark.parametrize("size", [15, 25, 70])
+def test_a_grid_of_small_blobs_is_not_taken_for_a_strip(size):
+    y = np.arange(64 * size) % 64
+    X = np.random.default_rng(0).normal(7 * np.c_[y // 8, y % 8])
+    assert adjusted_rand_score(y, fit(X).labels_) > 0.95
 
 
 def test_close_blobs_smaller_than_the_lists():
@@ -88,6 +100,15 @@ def test_both_levels_of_nested_clusters_are_offered():
     model = fit(X)
     assert {3, 12} <= set(model.supported_counts_)
     assert adjusted_rand_score(y % 3, model.recut(3).labels_) == 1
+
+
+def test_whole_components_are_offered_beside_their_peaks():
+    y = np.arange(3000) % 6
+    centres = np.c_[5 * (y % 3), 100 * (y // 3)]
+    model = fit(np.random.default_rng(0).normal(centres))
+    assert model.n_clusters_ == 6
+    assert adjusted_rand_score(y // 3, model.recut(2).labels_) == 1
+    assert 2 in model.supported_counts_
 
 
 @pytest.mark.parametrize(("least", "count"), [(20, 4), (21, 3), (121, 2), (10_000, 1)])

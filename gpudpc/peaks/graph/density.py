@@ -37,6 +37,7 @@ class Density:
     wide_dimension: float  # among all the neighbours: thin data is fuzzy only close up
     thinning: float  # at least 1; chance dips are deeper on data that is thin, and fuzzy close up
     noise: float  # the scatter of a log density taken from one neighbour
+    strip_noise: float  # the same, if the rows are a strip: a line from afar, and wider close up
 
 
 def knn_density(
@@ -61,7 +62,7 @@ def knn_density(
 
     lengths, radii, rho = by_blocks(space, indices.shape, measure)
     sample = np.clip(sample / unit, 1 / _RANGE, _RANGE) ** power
-    dimension, wide, thinning = _dimensions(sample)
+    dimension, wide, thinning, to_line = _dimensions(sample)
     spread = np.ptp(np.quantile(np.log(sample[:, 0] / sample[:, :NEAR].mean(axis=1)), [0.25, 0.75]))
     noise = max(float(spread) * dimension / _RANDOM_SPREAD, _MIN_NOISE)
     shift = xp.zeros_like(radii[:, 0])
@@ -73,12 +74,15 @@ def knn_density(
         noise = math.hypot(noise, float(scatter))
         shift = xp.astype(usual * (STEPS / wide), xp.int32)
         rho = rho * xp.exp(xp.astype(usual, xp.float64) / (wide * power))
-    noise *= thinning**_THIN_POWER * wide / dimension
-    return Density(rho, lengths, radii, shift, scales, dimension, wide, thinning, noise)
+    noises = (noise * ratio**_THIN_POWER * wide / dimension for ratio in (thinning, to_line))
+    return Density(rho, lengths, radii, shift, scales, dimension, wide, thinning, *noises)
 
 
-def _dimensions(lengths: Floats) -> tuple[float, float, float]:
-    """From the way that a ball's rows grow with its radius."""
+def _dimensions(lengths: Floats) -> tuple[float, float, float, float]:
+    """From the way that a ball's rows grow with its radius.
+
+    They are the near and the wide dimension, and the fall to the latter with its floor and without.
+    """
 
     def dimension_at(rank: int) -> float:
         rank = min(rank, lengths.shape[1])
@@ -89,4 +93,5 @@ def _dimensions(lengths: Floats) -> tuple[float, float, float]:
     # A gap in the lists, as at the edge of a small cluster, understates the dimension at its scale.
     found = [dimension_at(rank) for rank in (NEAR // 2, NEAR, lengths.shape[1])]
     wide = min(max(found), max(found[-1], 2.0))
-    return max(found), wide, min(max(found[1] / wide, 1.0), _MAX_THINNING)
+    thinning, to_line = (min(max(found[1] / far, 1.0), _MAX_THINNING) for far in (wide, found[-1]))
+    return max(found), wide, thinning, to_line

@@ -18,10 +18,23 @@ _BAR = 1.8
 _DETOUR = 5.5
 _TAIL = 0.62
 _FDR = 0.9
+_MIN_STRIP_ROWS = 1000  # a shorter strip holds too few chance dips to matter
 
 
 def merge_by_persistence(graph: Graph, nodes: Array, contracted: Contracted, parts: Ints) -> Ints:
     """Each node's cluster, named by its lowest node. No cluster spans two parts."""
+    density = graph.density
+    labels = _merged(graph, nodes, contracted, parts, density.noise)
+    if len(graph) < _MIN_STRIP_ROWS or density.strip_noise == density.noise:
+        return labels
+    # Clusters about as small as the lists make any data seem a strip. Larger ones do not.
+    sizes = np.bincount(labels, contracted.sizes)
+    if sizes[sizes <= 2 * density.scales[-1]].sum() > len(graph) / 2:
+        return labels
+    return _merged(graph, nodes, contracted, parts, density.strip_noise)
+
+
+def _merged(graph: Graph, nodes: Array, contracted: Contracted, parts: Ints, noise: float) -> Ints:
     density, size, pairs = graph.density, len(parts), contracted.pairs
     inside = np.flatnonzero(parts[pairs[0]] == parts[pairs[1]])
     marks, passes = np.zeros(size, np.int64), []
@@ -32,7 +45,7 @@ def merge_by_persistence(graph: Graph, nodes: Array, contracted: Contracted, par
         depth = _persistence(top, pairs[:, order], saddles[order]) * density.wide_dimension / STEPS
         bar = _BAR + _DETOUR / density.wide_dimension + _TAIL * np.log(len(graph) / neighbors)
         # A bit for each scale, as one hill's top may lie in different nodes at different scales.
-        marks |= _significant(depth * np.sqrt(neighbors) / density.noise, bar) << scale
+        marks |= _significant(depth * np.sqrt(neighbors) / noise, bar) << scale
         passes.append(order)
     return join(size, pairs[:, passes[0]], marks)[0]
 
