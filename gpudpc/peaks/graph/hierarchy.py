@@ -18,6 +18,7 @@ _EVIDENCE = 0.35
 _CENTROIDS_ALONE = 30, 100.0  # rounds and evidence
 _LEAVES_PER_CLUSTER = 8
 _MIN_LEAVES = 64
+_MIN_PART = 30  # rows
 
 
 class Nested(NamedTuple):
@@ -73,8 +74,10 @@ def _other_levels(found: Communities) -> tuple[list[Ints], list[Ints]]:
     clusters, and finer ones as labels of the nodes. Both go outward from the chosen level."""
     chosen, sizes = found.chosen, found.contracted.sizes
     counts, picked = [chosen.max() + 1], []
-    if 1 < (parts := found.parts.max() + 1) < counts[0] / MIN_RATIO and found.by_persistence:
-        counts.append(parts)  # whole rings and shells, which no centroid speaks for
+    # No centroid speaks for whole rings and shells. A few outliers do not make a level.
+    parts = np.bincount(found.parts, sizes)
+    if found.by_persistence and 1 < len(parts) < counts[0] / MIN_RATIO and parts.min() > _MIN_PART:
+        counts.append(len(parts))
         picked.append(found.parts)
     # Finer levels than one whose borders are no valleys are not tried.
     too_many = counts[0] if found.by_persistence or found.is_forced else np.inf

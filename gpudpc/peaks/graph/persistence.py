@@ -27,9 +27,11 @@ def merge_by_persistence(graph: Graph, nodes: Array, contracted: Contracted, par
     labels = _merged(graph, nodes, contracted, parts, density.noise)
     if len(graph) < _MIN_STRIP_ROWS or density.strip_noise == density.noise:
         return labels
-    # Clusters about as small as the lists make any data seem a strip. Larger ones do not.
+    # Chance dips come several at a time. And clusters about as small as the lists make any data
+    # seem a strip.
     sizes = np.bincount(labels, contracted.sizes)
-    if sizes[sizes <= 2 * density.scales[-1]].sum() > len(graph) / 2:
+    dips = np.count_nonzero(sizes) - len(np.unique(parts))
+    if dips < 2 or sizes[sizes <= 2 * density.scales[-1]].sum() > len(graph) / 2:
         return labels
     return _merged(graph, nodes, contracted, parts, density.strip_noise)
 
