@@ -47,7 +47,7 @@ FEW_DIMENSIONS = {
     "Persistence bar 1 lower": ("persistence._BAR", 0.8),
     "Persistence bar 1 higher": ("persistence._BAR", 2.8),
     "No step-down": ("persistence._FDR", 0),
-    "No gaps": ("gaps._MIN_GAP", NEVER),
+    "No test for gaps": ("gaps._MIN_GAP", NEVER),
     "No valley test on few rows": ("communities._FEW_ROWS", 0),
     "No higher bar on strips": ("persistence._MIN_STRIP_ROWS", NEVER),
     "No correction for thin data": ("density._MAX_THINNING", 1),
