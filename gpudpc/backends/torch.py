@@ -22,7 +22,9 @@ class TorchLibrary(Library):
 
     def asarray(self, array: Array) -> Array:
         if not isinstance(array, torch.Tensor):
-            array = torch.from_numpy(np.require(to_host(array), requirements=["C", "W"]))
+            array = np.require(to_host(array), requirements=["C", "W"])
+            # A single row counts as contiguous even when its stride is negative.
+            array = torch.from_numpy(array.copy() if min(array.strides, default=0) < 0 else array)
         return array.detach().to(self.device)
 
     def adopt(self, array: Array) -> Array:

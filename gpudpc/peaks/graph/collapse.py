@@ -28,7 +28,7 @@ class WeightedRows:
         place = np.where(first == np.arange(len(first)), groups.inverse, -1).astype(np.int32)
         indices = gather(backend.asarray(place), take(self.indices, groups.distinct), backend)
         distances = take(self.distances, groups.distinct)
-        left = xp.sum(indices >= 0, axis=1, dtype=xp.int64)
+        left = xp.count_nonzero(indices >= 0, axis=1)
         if 2 * int(xp.min(left)) < width or len(space) <= width:
             found = find_neighbors(space, width, False, np.random.default_rng(0))
             indices, distances = backend.asarray(found.indices), backend.asarray(found.distances)

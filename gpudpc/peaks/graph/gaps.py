@@ -81,7 +81,8 @@ def isolated_rows(graph: Graph, weights: Floats) -> Ints:
     if not len(heavy):
         return heavy
     backend, density = graph.space.backend, graph.density
-    around = gather(density.radii[:, 0], take(graph.indices, heavy)[:, :3], backend)
+    nearest = take(graph.indices, heavy)[:, : min(3, graph.indices.shape[1])]
+    around = gather(density.radii[:, 0], nearest, backend)
     gaps = (to_host(take(density.lengths[:, 0], heavy)) - to_host(around).mean(axis=1)) / STEPS
     excess = weights[heavy] / np.quantile(weights, 0.99, method="lower")
     return heavy[gaps > np.log1p(_WEIGHTED_GAP / np.maximum(excess, 1))]

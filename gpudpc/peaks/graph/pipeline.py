@@ -82,7 +82,8 @@ def _standing_alone(found: Communities) -> Ints | None:
         return None
     # Counts that vary smoothly are a histogram of rounded values, which is a density of its own.
     logs = np.log(weights / weights.min())
-    nearest = logs[to_host(found.rows.indices[:, :2])].mean(axis=1)
+    indices = found.rows.indices
+    nearest = logs[to_host(indices[:, : min(2, indices.shape[1])])].mean(axis=1)
     is_histogram = len(weights) > NEAR + 1 and np.std(logs - nearest) < 0.7 * np.std(logs)
     isolated = np.count_nonzero(np.bincount(found.chosen, found.contracted.sizes) == 1)
     return None if found.chosen.max() > isolated or is_histogram else heavy
