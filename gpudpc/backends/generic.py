@@ -61,7 +61,7 @@ class Kernels:
         return 8 + 2 * math.sqrt(features)
 
     def values(self, tile: Tile) -> Array:
-        """The tile itself, with infinity where a point meets itself."""
+        """The tile itself, with infinity for a point against itself."""
         xp = self.xp
         if tile.precision.form == "stored":
             values = tile.rows

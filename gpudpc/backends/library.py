@@ -37,6 +37,10 @@ class Library:
     def free_memory(self) -> int:
         return free_host_memory()
 
+    def default_budget(self) -> int:
+        """The bytes that a job may take on this device, unless the user says otherwise."""
+        return self.free_memory() // 2
+
     def threads(self) -> int:
         """How many tiles to work on at once."""
         return 1

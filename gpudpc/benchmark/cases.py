@@ -39,7 +39,7 @@ class Run:
     label_agreement: float | None = None
 
     @property
-    def pairs_a_second(self) -> float:
+    def pairs_per_second(self) -> float:
         return math.comb(self.rows, 2) / self.seconds
 
 

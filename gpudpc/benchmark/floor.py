@@ -8,8 +8,8 @@ import numpy as np
 from gpudpc.backends.arrays import Array
 from gpudpc.backends.backend import Backend
 from gpudpc.benchmark.timing import timed
-from gpudpc.pairs.executor import Threads
-from gpudpc.pairs.space import split
+from gpudpc.pairs.sweep.executor import Threads
+from gpudpc.pairs.sweep.space import split
 
 _RATE_FEATURES = 512
 
@@ -36,9 +36,9 @@ def _triangle(points: Array, backend: Backend, side: int) -> None:
 
     def row_of_tiles(backend: Backend, first: int) -> Any:
         # A copy, or BLAS would see a block times itself and do half the work on the diagonal.
-        anchor = backend.xp.asarray(points[blocks[first], :], copy=True).T
+        references = backend.xp.asarray(points[blocks[first], :], copy=True).T
         for block in blocks[first:]:
-            tile = points[block, :] @ anchor
+            tile = points[block, :] @ references
         return float(tile[0, 0])  # waits for the device
 
     with backend.library.running(), Threads(backend) as threads:

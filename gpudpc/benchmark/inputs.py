@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpudpc.pairs.rows import Rows
+from gpudpc.data.rows import Rows
 from gpudpc.samples import blobs
 
 

@@ -10,7 +10,7 @@ import psutil
 from threadpoolctl import threadpool_info
 
 from gpudpc.backends.choose import list_backends
-from gpudpc.pairs.budget import format_memory
+from gpudpc.sizes import format_memory
 
 _PACKAGES = ("gpudpc", "numpy", "scipy", "numba", "scikit-learn")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gpudpc.benchmark.cases import Run
-from gpudpc.pairs.budget import format_memory
+from gpudpc.sizes import format_memory
 
 _LINE = "{:<8} {:>9} {:>5} {:<8} {:<14} {:>8} {:>8} {:>6} {:>8} {:>8} {:>8} {:>6}  {}"
 HEADER = _LINE.format(
@@ -23,7 +23,7 @@ def stages_of(run: Run) -> str:
 def table_line(run: Run) -> str:
     return _LINE.format(
         *(run.method, f"{run.rows:,}", run.features, run.dtype, run.backend),
-        *(f"{run.seconds:.3f}", f"{run.pairs_a_second:.1e}", f"{run.share_of_rate:.0%}"),
+        *(f"{run.seconds:.3f}", f"{run.pairs_per_second:.1e}", f"{run.share_of_rate:.0%}"),
         format_memory(run.host_bytes),
         "-" if run.device_bytes is None else format_memory(run.device_bytes),
         *(f"{run.rho_error:.0e}", f"{run.label_agreement:.3f}", stages_of(run)),
@@ -31,7 +31,7 @@ def table_line(run: Run) -> str:
 
 
 def write_json(runs: Sequence[Run], machine: dict[str, Any], path: Path) -> None:
-    records = [{**asdict(run), "pairs_a_second": run.pairs_a_second} for run in runs]
+    records = [{**asdict(run), "pairs_a_second": run.pairs_per_second} for run in runs]
     path.write_text(json.dumps({"machine": machine, "runs": records}, indent=1), "utf-8")
 
 

@@ -1,1 +1,1 @@
-"""From the input's rows to distinct rows and their weights."""
+"""Where the input's rows lie, their validation, and the distinct rows with their weights."""

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Ints, to_host
+from gpudpc.data.rows import Index, Rows
 from gpudpc.files.lazy import by_part
-from gpudpc.pairs.rows import Index, Rows
 
 
 @dataclass(frozen=True, eq=False)

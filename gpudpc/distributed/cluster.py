@@ -11,6 +11,8 @@ import dask
 
 from gpudpc.backends.arrays import Array, to_host
 from gpudpc.backends.host import free_host_memory
+from gpudpc.data.rows import ArrayRows, Rows
+from gpudpc.data.rows.bits import BitRows
 from gpudpc.distributed.arrays import DaskRows
 from gpudpc.distributed.executor import DaskExecutor
 from gpudpc.distributed.rows import SpreadRows
@@ -19,9 +21,8 @@ from gpudpc.distributed.workers import Workers
 from gpudpc.errors import InputError
 from gpudpc.features.preparation import PreparedRows
 from gpudpc.files.lazy import FileRows
-from gpudpc.pairs.bits import BitRows
-from gpudpc.pairs.budget import format_memory, parse_memory, tile_rows
-from gpudpc.pairs.rows import ArrayRows, Rows
+from gpudpc.pairs.sweep.budget import tile_rows
+from gpudpc.sizes import format_memory, parse_memory
 
 _MAX_BUDGET_SHARE = 0.6  # for rows; the rest is for tiles and accumulators
 _MAX_HELD_SHARE = 0.5  # Dask begins to move a worker's data to disk at 0.6 of its memory
@@ -55,9 +56,9 @@ def _spread(workers: Workers, room: int, total: int, rows: Rows) -> Rows:
     if isinstance(rows, BitRows):
         return BitRows(_spread(workers, room, total, rows.packed))
     source = rows.source if isinstance(rows, PreparedRows) else rows
-    in_reach = isinstance(source, FileRows) and _all_see(workers.client, source.paths)
+    shared_files = isinstance(source, FileRows) and _all_see(workers.client, source.paths)
     if rows.nbytes > _MAX_HELD_SHARE * total:
-        if in_reach:
+        if shared_files:
             return rows  # each task reads its own from the files
         raise InputError(
             f"the workers need {format_memory(rows.nbytes / _MAX_HELD_SHARE)} of memory in all to "
@@ -69,7 +70,7 @@ def _spread(workers: Workers, room: int, total: int, rows: Rows) -> Rows:
         if isinstance(source, DaskRows):
             block = workers.client.compute(source.array[part])
             return workers.submit(worker, _prepared, block, getattr(rows, "preparation", None))
-        if in_reach:
+        if shared_files:
             return workers.submit(worker, _read, pickle.dumps(rows), part)
         return workers.send(worker, to_host(rows.take(part)))
 
@@ -79,7 +80,7 @@ def _spread(workers: Workers, room: int, total: int, rows: Rows) -> Rows:
 def _capacity(backend: tuple[str, int, int], memory: Any, limit: int, threads: int) -> Any:
     """A worker's tile side, host memory and budget."""
     library, host = backend_for(*backend).library, limit or free_host_memory()
-    budget = host // 4 if library.name == "numpy" else library.free_memory() // 2
+    budget = host // 4 if library.name == "numpy" else library.default_budget()
     budget = budget if memory is None else parse_memory(memory)
     return tile_rows(budget, library.tile_rows, backend[2], threads), host, budget
 

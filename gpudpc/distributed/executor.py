@@ -9,16 +9,16 @@ from pickle import loads
 from typing import Any
 
 from gpudpc.backends.indexing import take
+from gpudpc.data.rows import Index, SelectedRows, size
+from gpudpc.data.rows.bits import BitRows
 from gpudpc.distributed import tasks as remote
 from gpudpc.distributed.resident import Resident, dumps
 from gpudpc.distributed.rows import SpreadRows
 from gpudpc.distributed.workers import Workers, attempts
-from gpudpc.pairs.bits import BitRows
-from gpudpc.pairs.fold import Fold, State
-from gpudpc.pairs.geometry import Geometry
-from gpudpc.pairs.rows import Index, SelectedRows, size
-from gpudpc.pairs.space import split
-from gpudpc.pairs.tasks import Task
+from gpudpc.pairs.metrics.geometry import Geometry
+from gpudpc.pairs.sweep.fold import Fold, State
+from gpudpc.pairs.sweep.space import split
+from gpudpc.pairs.sweep.tasks import Task
 
 # Tasks in a group: enough to hide the scheduler's time, which is more if rows must be fetched.
 _MIN_GROUP, _MIN_FETCHING_GROUP = 16, 256
@@ -70,10 +70,10 @@ class _Run:
 
     def __init__(self, executor: DaskExecutor, work: Any, geometry: Any) -> None:
         self._workers, self._work = executor.workers, work
-        self._rows_are_queries = geometry.guests is None
+        self._rows_are_queries = geometry.queries is None
         self._spread: dict[str, SpreadRows] = {}
         self._views: dict[str, remote.View] = {}
-        for name in ("rows", "guests"):
+        for name in ("rows", "queries"):
             rows, view = _unwrapped(getattr(geometry, name))
             if isinstance(rows, SpreadRows):
                 self._spread[name], self._views[name] = rows, view
@@ -134,7 +134,7 @@ class _Run:
         wanted: list[Index] = []
         index, _ = self._views[name]
         for queries, references in map(getattr(self._work, "reads", _reads), group):
-            wanted += queries if name == "guests" or self._rows_are_queries else []
+            wanted += queries if name == "queries" or self._rows_are_queries else []
             wanted += references if name == "rows" else []
         wanted = wanted if index is None else [take(index, rows) for rows in wanted]
         return self._spread[name].parts(wanted)

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Ints, to_host
 from gpudpc.backends.host import free_host_memory
+from gpudpc.data.rows import Index, Rows, SelectedRows, positions, size
+from gpudpc.data.rows.streaming import FarRows
 from gpudpc.distributed import tasks
 from gpudpc.distributed.workers import Workers, attempts
 from gpudpc.files.lazy import by_part
-from gpudpc.pairs.rows import Index, Rows, SelectedRows, positions, size
-from gpudpc.pairs.streaming import FarRows
 
 _MAX_CHUNK_BYTES = 2 << 30
 _CHUNKS_PER_ROOM = 8

@@ -11,10 +11,10 @@ from gpudpc.backends.arrays import Array, Ints, to_host
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.choose import choose
 from gpudpc.backends.indexing import take
+from gpudpc.data.rows import ArrayRows, Index, Rows, SelectedRows, positions
+from gpudpc.data.rows.bits import BitRows
 from gpudpc.distributed.resident import Resident, dumps
-from gpudpc.pairs.bits import BitRows
-from gpudpc.pairs.fold import Fold, State, on_device
-from gpudpc.pairs.rows import ArrayRows, Index, Rows, SelectedRows, positions
+from gpudpc.pairs.sweep.fold import Fold, State, on_device
 
 View = tuple[Any, ...]  # which of the stored rows, or None for all; and whether to unpack bits
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from array_api_compat import array_namespace
 
 from gpudpc.backends.arrays import Array, to_host
+from gpudpc.data.rows import Rows
 from gpudpc.errors import InputError
-from gpudpc.pairs.rows import Rows
 
 BLOCK_VALUES = 1 << 20
 

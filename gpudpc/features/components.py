@@ -10,12 +10,12 @@ import numpy as np
 from array_api_compat import array_namespace, device
 
 from gpudpc.backends.arrays import Floats, to_host
+from gpudpc.data.rows import Rows
+from gpudpc.data.rows.sparse import SparseRows
 from gpudpc.errors import InputError
 from gpudpc.features import sparse
 from gpudpc.features.blocks import finite_blocks
 from gpudpc.features.preparation import Preparation, PreparedRows
-from gpudpc.pairs.rows import Rows
-from gpudpc.pairs.sparse_rows import SparseRows
 
 MAX_RANK = 10_000  # the decomposition takes memory in its square and time in its cube
 

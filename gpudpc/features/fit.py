@@ -3,11 +3,11 @@
 from typing import Any
 
 from gpudpc.backends.arrays import current_device
+from gpudpc.data.rows import ArrayRows
 from gpudpc.errors import InputError
 from gpudpc.features.components import add_components, check_pca
 from gpudpc.features.preparation import Preparation, rows_of
 from gpudpc.features.scaling import Scale, fit_scaling
-from gpudpc.pairs.rows import ArrayRows
 
 
 def fit_preparation(rows: Any, scale: Scale = None, pca: float | None = None) -> Preparation:

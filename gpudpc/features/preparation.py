@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from gpudpc.backends.arrays import Array, Floats, current_device, dtype_name, to_host
+from gpudpc.data.rows import ArrayRows, Index, Rows, positions
+from gpudpc.data.rows.sparse import SparseRows
 from gpudpc.errors import InputError
 from gpudpc.features import sparse
 from gpudpc.features.blocks import block_slices, widen
-from gpudpc.pairs.rows import ArrayRows, Index, Rows, positions
-from gpudpc.pairs.sparse_rows import SparseRows
 
 
 @dataclass(frozen=True, eq=False)

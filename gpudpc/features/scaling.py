@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpudpc.backends.arrays import Floats, to_host
+from gpudpc.data.rows import Rows
+from gpudpc.data.rows.sparse import SparseRows
 from gpudpc.errors import InputError
 from gpudpc.features import sparse
 from gpudpc.features.blocks import finite_blocks
 from gpudpc.features.preparation import Preparation
-from gpudpc.pairs.rows import Rows
-from gpudpc.pairs.sparse_rows import SparseRows
 
 SCALES = ("standard", "minmax", "range", "unit")
 Scale = str | Sequence[float] | Floats | None

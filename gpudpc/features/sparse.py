@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from gpudpc.backends.arrays import Floats
+from gpudpc.data.rows.sparse import SparseRows
 from gpudpc.errors import InputError
-from gpudpc.pairs.sparse_rows import SparseRows
 
 _FIRST_TRY = 32  # components, when a share of the variance is asked for
 

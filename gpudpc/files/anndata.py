@@ -9,7 +9,7 @@ import scipy.sparse
 from gpudpc.errors import InputError
 from gpudpc.files.arrays import ArrayTable, Stored
 from gpudpc.files.columns import Kind, distinct_names
-from gpudpc.files.dataset import Points, listed
+from gpudpc.files.dataset import Values, listed
 
 _USUAL = "X_pca"
 _SPARSE = {"csr_matrix": scipy.sparse.csr_array, "csc_matrix": scipy.sparse.csc_array}
@@ -18,7 +18,7 @@ _SPARSE = {"csr_matrix": scipy.sparse.csr_array, "csc_matrix": scipy.sparse.csc_
 class AnnDataTable(ArrayTable):
     """Built from every array of the tree, and the attributes of its groups, by path."""
 
-    def __init__(self, arrays: Mapping[str, Stored], groups: Mapping[str, Mapping[str, Points]]):
+    def __init__(self, arrays: Mapping[str, Stored], groups: Mapping[str, Mapping[str, Values]]):
         if "obs" not in groups:
             raise InputError("it has no group `obs`; write it again with anndata 0.8 or later")
         matrices = {
@@ -42,11 +42,11 @@ class AnnDataTable(ArrayTable):
         return _USUAL
 
 
-def _sparse(arrays: Mapping[str, Stored], path: str, attributes: Mapping[str, Points]) -> Stored:
+def _sparse(arrays: Mapping[str, Stored], path: str, attributes: Mapping[str, Values]) -> Stored:
     shape = tuple(map(int, attributes["shape"]))
     parts = [arrays[f"{path}/{part}"] for part in ("data", "indices", "indptr")]
 
-    def read() -> Points:
+    def read() -> Values:
         values = tuple(part.values for part in parts)
         return _SPARSE[attributes["encoding-type"]](values, shape=shape)
 
@@ -54,7 +54,7 @@ def _sparse(arrays: Mapping[str, Stored], path: str, attributes: Mapping[str, Po
 
 
 def _annotation(arrays: Mapping[str, Stored], key: str) -> pa.Array:
-    def part(path: str) -> Points:
+    def part(path: str) -> Values:
         return ArrayTable({"": arrays[f"obs/{path}"]}).column("")
 
     for codes, categories in ((f"{key}/codes", f"{key}/categories"), (key, f"__categories/{key}")):

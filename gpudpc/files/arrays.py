@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 
 from gpudpc.errors import InputError
 from gpudpc.files.columns import Kind, Table
-from gpudpc.files.dataset import Points, whole
+from gpudpc.files.dataset import Values, whole
 from gpudpc.files.streams import check_fits
 
 
@@ -29,11 +29,11 @@ class Stored:
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
-    read: Callable[[], Points]
+    read: Callable[[], Values]
     may_exceed_memory: bool = False  # if it stays in its file, or is sparse
 
     @cached_property
-    def values(self) -> Points:
+    def values(self) -> Values:
         if not self.may_exceed_memory:
             check_fits(prod(self.shape) * self.dtype.itemsize)
         return self.read()
@@ -42,7 +42,7 @@ class Stored:
 class ArrayTable(Table):
     """A matrix counts as a vector column, and a 1-D array as a plain one."""
 
-    def __init__(self, arrays: Mapping[str, Points | pa.Array | Stored | Unusable]) -> None:
+    def __init__(self, arrays: Mapping[str, Values | pa.Array | Stored | Unusable]) -> None:
         self._arrays = {name: _checked(array, name) for name, array in arrays.items()}
         self.kinds = {name: _kind(array) for name, array in self._arrays.items()}
         unusable = [a.reason for a in self._arrays.values() if isinstance(a, Unusable)]
@@ -58,7 +58,7 @@ class ArrayTable(Table):
             if plain and _shape(self._arrays[other])[0] != _shape(self._arrays[name])[0]:
                 self.kinds[other] = Kind.OTHER
 
-    def _array(self, name: str) -> Points:
+    def _array(self, name: str) -> Values:
         array = self._arrays[name]
         return array.values if isinstance(array, Stored) else array
 
@@ -72,7 +72,7 @@ class ArrayTable(Table):
             return pa.array(values.tolist())
         return pa.array(values.astype(values.dtype.newbyteorder("=")))
 
-    def points(self, names: list[str]) -> Points:
+    def points(self, names: list[str]) -> Values:
         if self.kinds[names[0]] is Kind.VECTOR:
             self.fit_to(names[0])
             matrix = self._array(names[0])

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gpudpc.errors import InputError
 from gpudpc.files import typed
 from gpudpc.files.columns import Kind, Table
-from gpudpc.files.dataset import Points
+from gpudpc.files.dataset import Values
 from gpudpc.files.lazy import FileRows, by_part
 
 
@@ -39,7 +39,7 @@ class ParquetTable(typed.TypedTable):
         with _open(self._path) as file:
             return typed.plain(file.read([name])[name])
 
-    def points(self, names: list[str]) -> Points:
+    def points(self, names: list[str]) -> Values:
         is_vector = self.kinds[names[0]] is Kind.VECTOR
         for name in () if is_vector else names:
             if not typed.is_numeric(self._table.field(name).type):

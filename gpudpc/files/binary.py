@@ -13,7 +13,7 @@ import scipy.sparse
 from gpudpc.errors import InputError
 from gpudpc.files.arrays import ArrayTable, Stored, Unusable
 from gpudpc.files.columns import Table
-from gpudpc.files.dataset import Points, whole
+from gpudpc.files.dataset import Values, whole
 from gpudpc.files.lazy import MappedRows
 from gpudpc.files.streams import check_fits
 
@@ -43,7 +43,7 @@ def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[np.generic
     return shape, dtype
 
 
-def by_path(points: Points) -> Points:
+def by_path(points: Values) -> Values:
     """A whole mapped file as rows that hold no open file, of which a process may have few."""
     if not (isinstance(points, np.memmap) and points.filename and points.flags.forc):
         return points
@@ -74,7 +74,7 @@ def read_npz(path: Path) -> Table:
     return ArrayTable(arrays)
 
 
-def _npz_member(path: Path, name: str) -> Points:
+def _npz_member(path: Path, name: str) -> Values:
     with np.load(path) as archive:
         return archive[name]
 
@@ -91,7 +91,7 @@ def read_safetensors(path: Path) -> Table:
         header = json.loads(stream.read(int.from_bytes(stream.read(8), "little")))
         start = stream.tell()
     header.pop("__metadata__", None)
-    arrays: dict[str, Points | Unusable] = {}
+    arrays: dict[str, Values | Unusable] = {}
     for name, entry in header.items():
         shape, dtype = tuple(entry["shape"]), _SAFETENSORS_DTYPES.get(entry["dtype"])
         if dtype is None:

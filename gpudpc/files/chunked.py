@@ -16,7 +16,7 @@ from gpudpc.errors import InputError
 from gpudpc.files.anndata import AnnDataTable
 from gpudpc.files.arrays import ArrayTable, Stored
 from gpudpc.files.columns import Table
-from gpudpc.files.dataset import Points
+from gpudpc.files.dataset import Values
 from gpudpc.files.extras import library
 from gpudpc.files.lazy import FileRows, MappedRows
 from gpudpc.files.streams import check_fits
@@ -100,7 +100,7 @@ def _stored(path: Path, name: str, array: Any, transposed: bool) -> Stored:
     return Stored(shape, dtype, partial(_read, path, name, shape, transposed), stays)
 
 
-def _read(path: Path, name: str, shape: tuple[int, ...], transposed: bool) -> Points:
+def _read(path: Path, name: str, shape: tuple[int, ...], transposed: bool) -> Values:
     with _open(path) as root:
         array = root[name] if name else root
         # A column of labels may well be all zeros; the values of a sparse matrix may not.

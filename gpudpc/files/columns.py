@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpudpc.errors import InputError
-from gpudpc.files.dataset import Points, listed
+from gpudpc.files.dataset import Values, listed
 
 _INDEX_NAME = re.compile(
     r"index|idx|level_\d+|__index_level_\d+__|unnamed: ?\d+(\.\d+)?|row(_?(nr|num|number|index))?"
@@ -20,7 +20,7 @@ _VECTOR_NAME = re.compile(r"(.*/)?(x|emb|embeddings?|vectors?|features|train)")
 _EMBEDDING_WORD = re.compile(r"(.*_)?(emb|embed|embeddings?|vec|vectors?|features)(_.*)?")
 _LONGEST_HASH = 128  # characters; more than this in every row is data
 # A run of decimals within other text; how Python prints bytes and sparse rows; a string of bits.
-_TRACE_OF_A_VECTOR = (
+_VECTOR_FRAGMENT = (
     r"(-?\d*\.\d+(e-?\d+)?[, ]+){3}-?\d*\.\d|^b.*\\x[0-9a-f]{2}|^<.*(?i:sparse)|^[01]{32,}$"
 )
 
@@ -50,7 +50,7 @@ class Table(ABC):
         """One column, to be carried to the output."""
 
     @abstractmethod
-    def points(self, names: list[str]) -> Points:
+    def points(self, names: list[str]) -> Values:
         """One vector column, or several numeric ones, as a matrix."""
 
 
@@ -107,7 +107,7 @@ def is_encoded(name: str, sample: pa.Array) -> bool:
         is_long = len(sizes) == 1 and sizes[0] > _LONGEST_HASH
         if is_long or speaks_of_vectors(name):
             return True
-    return share(_TRACE_OF_A_VECTOR) >= 0.1
+    return share(_VECTOR_FRAGMENT) >= 0.1
 
 
 def _words(name: str) -> str:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpudpc.data.rows import Rows
 from gpudpc.errors import InputError
-from gpudpc.pairs.rows import Rows
 
-Points = Any  # a NumPy array, `Rows` that stay in their file, or a SciPy sparse matrix
+Values = Any  # a NumPy array, `Rows` that stay in their file, or a SciPy sparse matrix
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class ReadOptions:
 class Dataset:
     """The numbers to cluster, and what travels beside them to the output."""
 
-    points: Points  # rows × features, or distances (square or condensed) if `precomputed`
+    points: Values  # rows × features, or distances (square or condensed) if `precomputed`
     features: list[str] | None = None  # None for an array or a vector column
     ids: pa.Array | None = None  # None: rows are known by their number
     carried: dict[str, pa.Array] = field(default_factory=dict)
@@ -82,7 +82,7 @@ def in_memory(data: Dataset) -> Any:
     return whole(data.points)
 
 
-def whole(points: Points) -> Any:
+def whole(points: Values) -> Any:
     if isinstance(points, Rows):
         return points.take(slice(0, len(points)))
     return np.asarray(points) if isinstance(points, np.ndarray) else points

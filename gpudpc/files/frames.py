@@ -9,7 +9,7 @@ import pyarrow as pa
 from gpudpc.errors import InputError
 from gpudpc.files import objects, typed
 from gpudpc.files.columns import Kind
-from gpudpc.files.dataset import Points, ReadOptions
+from gpudpc.files.dataset import ReadOptions, Values
 from gpudpc.files.selection import select_features
 
 _REMEDY = "select it in the frame"
@@ -32,7 +32,7 @@ class _PandasTable(typed.TypedTable):
     def column(self, name: str) -> pa.Array:
         return typed.plain(pa.table([self._values(name)], [name])[0])
 
-    def points(self, names: list[str]) -> Points:
+    def points(self, names: list[str]) -> Values:
         if set(names).isdisjoint(self._table.column_names):
             chosen = self._frame.iloc[:, [self._place[name] for name in names]]
             return chosen.to_numpy(np.result_type(*set(chosen.dtypes)))

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from gpudpc.pairs.mapped import MappedArray
-from gpudpc.pairs.rows import Index, Rows, positions
+from gpudpc.data.rows import Index, Rows, positions
+from gpudpc.data.rows.mapped import MappedArray
 
 # Shards and batches are copied this much at a time, so that reading makes one copy and not two.
 PIECE_BYTES = 16 << 20

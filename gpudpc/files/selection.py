@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gpudpc.data.rows import Rows
 from gpudpc.errors import InputError
 from gpudpc.files import columns
 from gpudpc.files.columns import Kind, Table, find
-from gpudpc.files.dataset import Dataset, Points, ReadOptions, listed
-from gpudpc.pairs.rows import Rows
+from gpudpc.files.dataset import Dataset, ReadOptions, Values, listed
 
 NOT_PLAIN = (Kind.VECTOR, Kind.ENCODED, Kind.OTHER)
 _MIN_COUNTED_ROWS = 10  # fewer may count by chance
@@ -22,7 +22,7 @@ _MIN_COUNTED_ROWS = 10  # fewer may count by chance
 
 class Features(NamedTuple):
     names: list[str]
-    points: Points
+    points: Values
     counters: tuple[str, ...] = ()
 
 
@@ -159,7 +159,7 @@ def _is_index(name: str, kind: Kind) -> bool:
     return kind is Kind.INDEX or (kind is Kind.NUMBER and columns.is_index_name(name))
 
 
-def _counters(table: Table, names: list[str], points: Points) -> tuple[str, ...]:
+def _counters(table: Table, names: list[str], points: Values) -> tuple[str, ...]:
     """The columns that number the rows, from any start. An axis named x or y may count too."""
     if len(points) < _MIN_COUNTED_ROWS:
         return ()

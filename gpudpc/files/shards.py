@@ -13,7 +13,7 @@ from natsort import natsorted, ns
 
 from gpudpc.errors import InputError
 from gpudpc.files.columns import distinct_names
-from gpudpc.files.dataset import Dataset, Points, listed, whole
+from gpudpc.files.dataset import Dataset, Values, listed, whole
 from gpudpc.files.formats import ARROW, BINARY, PARQUET, WORKBOOKS, is_zarr, suffix_of
 from gpudpc.files.lazy import FileRows, ShardedRows
 
@@ -93,7 +93,7 @@ def _features(shard: Dataset) -> str:
     return f"{shard.points.shape[1]:,} features{names}"
 
 
-def _joined_points(parts: list[Points]) -> Points:
+def _joined_points(parts: list[Values]) -> Values:
     lazy = [part for part in parts if isinstance(part, FileRows)]
     if len(lazy) == len(parts):
         return ShardedRows(tuple(lazy))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gpudpc.backends.host import free_host_memory
 from gpudpc.errors import InputError
-from gpudpc.pairs.budget import format_memory
+from gpudpc.sizes import format_memory
 
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".xz": "xz"}
 

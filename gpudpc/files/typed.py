@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gpudpc.errors import InputError
 from gpudpc.files import cells, vectors
 from gpudpc.files.columns import Kind, Table, distinct_names, is_encoded, speaks_of_vectors
-from gpudpc.files.dataset import Points
+from gpudpc.files.dataset import Values
 from gpudpc.files.streams import check_fits
 
 SAMPLED_ROWS = 64
@@ -42,7 +42,7 @@ class TypedTable(Table):
     def column(self, name: str) -> pa.Array:
         return plain(self._table[name])
 
-    def points(self, names: list[str]) -> Points:
+    def points(self, names: list[str]) -> Values:
         table = self._table.select(names)
         is_vector = self.kinds[names[0]] is Kind.VECTOR
         width, dtype = layout(table, is_vector)

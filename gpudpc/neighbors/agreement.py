@@ -8,8 +8,7 @@ from gpudpc.backends.arrays import to_host
 from gpudpc.neighbors.exact import exact_lists
 from gpudpc.neighbors.given import measured
 from gpudpc.neighbors.results import Neighbors
-from gpudpc.pairs.space import Space
-from gpudpc.pairs.sparse_matrix import SparseMatrix
+from gpudpc.pairs.sweep.space import Space
 
 _SAMPLE = 64
 _MIN_RECALL = 0.8
@@ -17,7 +16,7 @@ _MIN_RECALL = 0.8
 
 def remeasured(space: Space, given: Neighbors) -> Neighbors | None:
     """The lists with the rows' own distances, if they name most of the rows' true neighbours."""
-    if isinstance(space.geometry, SparseMatrix):
+    if not space.geometry.complete:
         return None
     rows = np.arange(0, len(space), 1 + len(space) // _SAMPLE)
     last = to_host(exact_lists(space, rows, given.indices.shape[1]))[:, -1].astype(np.int64)

@@ -1,7 +1,7 @@
 """The steps of the inverted-file search: probe lists, measure recall, and widen until it passes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -11,12 +11,11 @@ from gpudpc.backends.arrays import Array, Floats
 from gpudpc.backends.indexing import take
 from gpudpc.backends.search import search_kernels
 from gpudpc.backends.search.keys import EMPTY, ROW_MASK, values_of
+from gpudpc.data.rows import ArrayRows, size, within
 from gpudpc.neighbors.probes import MIN_RECALL, Probing
-from gpudpc.neighbors.scan import Inverted, scan
-from gpudpc.pairs.centroids import rank_centroids
-from gpudpc.pairs.points import Points
-from gpudpc.pairs.rows import ArrayRows, size, within
-from gpudpc.pairs.space import Space, split
+from gpudpc.neighbors.scan import Postings, scan
+from gpudpc.pairs.ivf.centroids import rank_centroids
+from gpudpc.pairs.sweep.space import Space, split
 
 _BYTES_PER_PROBE = 32
 _MIN_PROBES_PER_ROW = 16  # held at once, however small the budget
@@ -31,11 +30,10 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(cls, space: Space, rows: Array, count: int) -> "Sample":
-        backend, xp, points = space.backend, space.backend.xp, space.geometry
-        assert isinstance(points, Points)
+        backend, xp = space.backend, space.backend.xp
         rows = backend.asarray(rows)
-        queries = space.of(replace(points, guests=ArrayRows(points.rows.gather(rows))))
-        few, everyone = Inverted.all_pairs(backend, size(rows), len(space))
+        queries = space.with_queries(ArrayRows(space.points.rows.gather(rows)))
+        few, everyone = Postings.all_pairs(backend, size(rows), len(space))
         buffers = search_kernels(backend.kernels).empty(size(rows), count + 1)
         keys = scan(queries, few, everyone, buffers, count + 1)[:, : count + 1]
         keys = xp.where(keys & ROW_MASK == xp.astype(rows, xp.int64)[:, None], EMPTY, keys)
@@ -55,14 +53,14 @@ class Prober:
 
     space: Space
     centroids: Floats
-    lists: Inverted
+    lists: Postings
     count: int
     symmetric: bool  # whether the queries are rows too, so that a pair serves both
     bounds: Array = None  # for rows that have neighbours already, outside the buffers
 
     def scan(self, buffers: Array, rows: Array, lists: Array) -> Array:
         """Each of these queries probes the list beside it."""
-        queries = Inverted.of(self.space.backend, lists, len(self.centroids), rows)
+        queries = Postings.of(self.space.backend, lists, len(self.centroids), rows)
         return scan(
             self.space, queries, self.lists, buffers, self.count, self.symmetric, self.bounds
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.search import search_kernels
-from gpudpc.pairs.fold import Fold, Partial, State
+from gpudpc.pairs.sweep.fold import Fold, Partial, State
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,16 +9,15 @@ import numpy as np
 from gpudpc.backends.arrays import Array, to_host
 from gpudpc.backends.search import search_kernels
 from gpudpc.backends.search.keys import rows_of
+from gpudpc.data.rows import SelectedRows, positions
 from gpudpc.neighbors.approximate import Prober, Sample, rows_at_once
 from gpudpc.neighbors.exact import exact_neighbors
 from gpudpc.neighbors.index import Index
 from gpudpc.neighbors.probes import calibrate
 from gpudpc.neighbors.results import Neighbors, finish
-from gpudpc.neighbors.scan import Inverted, scan
-from gpudpc.pairs.centroids import assign, find_centroids, rank_centroids
-from gpudpc.pairs.points import Points
-from gpudpc.pairs.rows import SelectedRows, positions
-from gpudpc.pairs.space import Space
+from gpudpc.neighbors.scan import Postings, scan
+from gpudpc.pairs.ivf.centroids import assign, find_centroids, rank_centroids
+from gpudpc.pairs.sweep.space import Space
 
 MAX_EXACT_ROWS = 10_000
 _SAMPLE = 384
@@ -36,7 +35,7 @@ def find_neighbors(
     if count == 0:
         none = np.empty((len(space), 0), np.int32)
         return Neighbors(none, none.astype(np.float32), 1.0, flat)
-    if not exact and len(space) > MAX_EXACT_ROWS and isinstance(space.geometry, Points):
+    if not exact and len(space) > MAX_EXACT_ROWS and space.geometry.dense:
         found = approximate_neighbors(space, count, rng, precise)
         if found is not None:
             return found
@@ -61,7 +60,7 @@ def approximate_neighbors(
         assignment, *probes = rank_centroids(space, centroids, probing.width, digest)
     else:
         assignment = assign(space, centroids)
-    lists = Inverted.of(backend, assignment, len(centroids))
+    lists = Postings.of(backend, assignment, len(centroids))
     prober = Prober(_stored_by_list(space, lists.rows), centroids, lists, count, symmetric=True)
     # Each row's own list comes first: it gives bounds that few rows of other lists pass.
     buffers = scan(
@@ -79,8 +78,7 @@ def approximate_neighbors(
 
 def _stored_by_list(space: Space, order: Array) -> Space:
     """The same rows. Those on disk or on workers are copied so that each list is one run."""
-    points = space.geometry
-    assert isinstance(points, Points)
+    points = space.points
     rows = points.rows
     if (rows.source if isinstance(rows, SelectedRows) else rows).in_memory:
         return space

@@ -12,13 +12,13 @@ from gpudpc.backends.search.keys import bounds_of, keys_of, rows_of
 from gpudpc.backends.tiles import Tile
 from gpudpc.neighbors.buffers import TopK
 from gpudpc.neighbors.results import finish
-from gpudpc.pairs.cells import cell_count, partition
-from gpudpc.pairs.fold import Partial
-from gpudpc.pairs.geometry import Error
-from gpudpc.pairs.reduction import Reduction, TileContext
-from gpudpc.pairs.separation import cell_gaps
-from gpudpc.pairs.space import Space, split
-from gpudpc.pairs.tasks import Block, Task, diagonal, numbers, one_way, triangle
+from gpudpc.pairs.ivf.bounds import list_gaps
+from gpudpc.pairs.ivf.lists import build_lists, list_count
+from gpudpc.pairs.metrics.geometry import Error
+from gpudpc.pairs.sweep.fold import Partial
+from gpudpc.pairs.sweep.reduction import Reduction, TileContext
+from gpudpc.pairs.sweep.space import Space, split
+from gpudpc.pairs.sweep.tasks import Block, Task, diagonal, numbers, one_way, triangle
 
 # Ranks are all that the graph method reads, and near ties are settled directly.
 _RANKING_TOLERANCE = 1e-3
@@ -31,18 +31,20 @@ def exact_neighbors(
 ) -> tuple[Array, Array]:
     """Indices and distances, from one symmetric sweep."""
     xp = space.backend.xp
-    cells = partition(space, cell_count(space, 1), rng)
-    ordered, order = space.select(cells.order), space.backend.asarray(cells.order)
+    lists = build_lists(space, list_count(space, 1), rng)
+    ordered, order = space.select(lists.order), space.backend.asarray(lists.order)
     tolerance = space.geometry.tolerance if precise else _RANKING_TOLERANCE
     kept = min(count + _SPARE, len(space) - 1)
-    blocks, homes = cells.blocks(space.tile_rows)
+    blocks, assigned = lists.blocks(space.tile_rows)
     # A block's own rows come first: they give bounds that few rows of other blocks pass.
     fold = _Nearest(len(space), kept, tolerance, order, _unbounded(space, len(space)))
     state = ordered.fold(fold, diagonal(blocks))
     if len(blocks) > 1:
         bounds = bounds_of(state[0], kept)
         radii = to_host(xp.stack([xp.max(bounds[block]) for block in blocks])) * (1 + tolerance)
-        wanted = cell_gaps(ordered, cells)[np.ix_(homes, homes)] <= np.maximum.outer(radii, radii)
+        wanted = list_gaps(ordered, lists)[np.ix_(assigned, assigned)] <= np.maximum.outer(
+            radii, radii
+        )
         fold = _Nearest(len(space), kept, tolerance, order, bounds)
         state = ordered.fold(fold, triangle(blocks, wanted), state)
     buffers = take(state[0], xp.argsort(order))

@@ -12,7 +12,7 @@ from gpudpc.neighbors.exact import exact_lists
 from gpudpc.neighbors.index import Index
 from gpudpc.neighbors.reading import GivenGraph
 from gpudpc.neighbors.results import Neighbors
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.sweep.space import Space
 
 
 def given_neighbors(

@@ -13,9 +13,8 @@ from gpudpc.neighbors.approximate import Prober
 from gpudpc.neighbors.exact import exact_search
 from gpudpc.neighbors.probes import Probing
 from gpudpc.neighbors.results import finish
-from gpudpc.neighbors.scan import Inverted, scan
-from gpudpc.pairs.points import Points
-from gpudpc.pairs.space import Space
+from gpudpc.neighbors.scan import Postings, scan
+from gpudpc.pairs.sweep.space import Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,7 @@ class Index:
 
     @classmethod
     def flat(cls, size: int) -> "Index":
-        """An index whose queries meet every row."""
+        """An index that compares each query with every row."""
         return cls(np.empty((0, 0), np.float32), np.zeros(size, np.int32), 1, 0.0, size)
 
     @classmethod
@@ -50,11 +49,11 @@ class Index:
     def search(self, space: Space, count: int) -> tuple[Array, Array]:
         """The indices and distances of each query's `count` nearest rows, on the device.
 
-        The space's geometry has the indexed rows, and the queries as its guests.
+        The space's geometry has the indexed rows, and the queries.
         """
         geometry: Any = space.geometry
-        count, queries = min(count, len(self)), slice(0, len(geometry.visitors))
-        if not isinstance(geometry, Points):
+        count, queries = min(count, len(self)), slice(0, len(geometry.query_rows))
+        if not geometry.dense:
             return exact_search(space, queries.stop, count)
         buffers = search_kernels(space.backend.kernels).empty(queries.stop, count)
         if len(self.centroids):
@@ -62,12 +61,12 @@ class Index:
             buffers = prober.probe(buffers, queries, self.probing)
             buffers = prober.complete(buffers, queries, self.probing)
         else:
-            ours, theirs = Inverted.all_pairs(space.backend, queries.stop, len(self))
+            ours, theirs = Postings.all_pairs(space.backend, queries.stop, len(self))
             buffers = scan(space, ours, theirs, buffers, count)
         return finish(space, buffers, count)
 
     @cached_property
-    def _lists(self) -> Inverted:
+    def _lists(self) -> Postings:
         sizes = np.bincount(self.assignment, minlength=len(self.centroids))
         order = np.argsort(self.assignment, kind="stable").astype(np.int32)
-        return Inverted(order, np.r_[0, np.cumsum(sizes)])
+        return Postings(order, np.r_[0, np.cumsum(sizes)])

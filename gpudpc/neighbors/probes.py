@@ -10,8 +10,8 @@ from gpudpc.backends.arrays import Array, Bools, Floats, to_host
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.indexing import take
 from gpudpc.backends.search.keys import rows_of, values_of
-from gpudpc.pairs.centroids import rank_centroids
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.ivf.centroids import rank_centroids
+from gpudpc.pairs.sweep.space import Space
 
 MIN_RECALL = 0.95
 _PLANNED_RECALL = 0.96  # a little more, so that two seeds share about 95% of their edges

@@ -9,8 +9,8 @@ from gpudpc.backends.backend import Backend
 from gpudpc.backends.indexing import put, take
 from gpudpc.backends.search import search_kernels
 from gpudpc.backends.search.keys import Scale, rows_of, values_of
-from gpudpc.pairs.geometry import Geometry
-from gpudpc.pairs.space import Space, split
+from gpudpc.pairs.metrics.geometry import Geometry
+from gpudpc.pairs.sweep.space import Space, split
 
 if TYPE_CHECKING:
     from gpudpc.neighbors.index import Index

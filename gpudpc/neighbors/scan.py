@@ -1,4 +1,4 @@
-"""The scan of inverted lists: each list's queries meet its references, many lists to a launch."""
+"""The scan of inverted lists: each list's queries against its references, many to a launch."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,13 +13,13 @@ from gpudpc.backends.indexing import take
 from gpudpc.backends.search import search_kernels
 from gpudpc.backends.search.keys import bounds_of
 from gpudpc.backends.search.members import Lists, Members
+from gpudpc.data.rows import Rows
 from gpudpc.neighbors.buffers import TopK
-from gpudpc.pairs.fold import Partial
-from gpudpc.pairs.geometry import Geometry
-from gpudpc.pairs.members import members_of, task_limits
-from gpudpc.pairs.points import Points
-from gpudpc.pairs.rows import Rows
-from gpudpc.pairs.space import Space, split
+from gpudpc.pairs.ivf.members import members_of, task_limits
+from gpudpc.pairs.metrics.geometry import Geometry
+from gpudpc.pairs.metrics.points import Points
+from gpudpc.pairs.sweep.fold import Partial
+from gpudpc.pairs.sweep.space import Space, split
 
 _MIN_PART = 8192
 _ENOUGH_QUERIES = 2**16
@@ -27,14 +27,14 @@ _ENOUGH_QUERIES = 2**16
 Task = tuple[Ints, Ints]  # for each list, where its queries start and stop; and its references
 
 
-class Inverted(NamedTuple):
-    """Rows grouped by list."""
+class Postings(NamedTuple):
+    """Row numbers grouped by list. A query is in each list that it probes."""
 
     rows: Array  # int32, list after list
     edges: Ints  # on the host: where each list starts, and where the last one stops
 
     @classmethod
-    def of(cls, backend: Backend, lists: Array, total: int, rows: Array = None) -> "Inverted":
+    def of(cls, backend: Backend, lists: Array, total: int, rows: Array = None) -> "Postings":
         """From the list of each of these rows, or of all rows."""
         xp = backend.xp
         # Sixteen-bit keys get a radix sort.
@@ -45,8 +45,8 @@ class Inverted(NamedTuple):
         return cls(xp.astype(order, xp.int32) if rows is None else take(rows, order), edges)
 
     @classmethod
-    def all_pairs(cls, backend: Backend, queries: int, rows: int) -> tuple["Inverted", "Inverted"]:
-        """Queries and references that meet in every pair. Few queries get several lists of rows,
+    def all_pairs(cls, backend: Backend, queries: int, rows: int) -> tuple["Postings", "Postings"]:
+        """Every query against every reference. Few queries get several lists of rows,
         or they would leave most of a device idle.
         """
         xp, parts = backend.xp, 1 + min(rows // _MIN_PART, _ENOUGH_QUERIES // queries)
@@ -59,8 +59,8 @@ class Inverted(NamedTuple):
 
 def scan(
     space: Space,
-    queries: Inverted,
-    references: Inverted,
+    queries: Postings,
+    references: Postings,
     buffers: Array,
     count: int,
     symmetric: bool = False,
@@ -108,10 +108,10 @@ class _Scan(TopK):
         assert isinstance(geometry, Points)
         ((ours, theirs),) = batch
         sides = (
-            self._members(backend, geometry.visitors, self.queries, ours, True),
+            self._members(backend, geometry.query_rows, self.queries, ours, True),
             self._members(backend, geometry.rows, self.references, theirs, self.symmetric),
         )
-        lists = Lists(*sides, geometry.frame, geometry.sums_squares, geometry.guests is None)
+        lists = Lists(*sides, geometry.frame, geometry.sums_squares, geometry.queries is None)
         found = search_kernels(backend.kernels).search(lists, self.count, self.side)
         return [(side.ids, keys) for side, keys in zip(sides, found, strict=False)]
 

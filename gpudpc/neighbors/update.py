@@ -16,9 +16,9 @@ from gpudpc.neighbors.build import find_neighbors
 from gpudpc.neighbors.exact import exact_additions
 from gpudpc.neighbors.index import Index
 from gpudpc.neighbors.results import Neighbors, finish, scale_of
-from gpudpc.neighbors.scan import Inverted
-from gpudpc.pairs.centroids import assign
-from gpudpc.pairs.space import Space
+from gpudpc.neighbors.scan import Postings
+from gpudpc.pairs.ivf.centroids import assign
+from gpudpc.pairs.sweep.space import Space
 
 _MAX_GROWTH = (
     2  # since the centroids were found; past it, lists are too long or in the wrong places
@@ -74,7 +74,7 @@ def _probed(
     backend, xp, new = space.backend, space.backend.xp, slice(len(index), len(space))
     added = len(space) - len(index)
     assignment = np.r_[index.assignment, to_host(assign(space, index.centroids, new))]
-    lists = Inverted.of(backend, assignment, len(index.centroids))
+    lists = Postings.of(backend, assignment, len(index.centroids))
     unbounded = xp.full(added, math.inf, dtype=xp.float64, device=backend.device)
     prober = Prober(space, index.centroids, lists, count, True, xp.concat([bounds, unbounded]))
     chosen = new.start + np.sort(rng.choice(added, min(_SAMPLE, added), replace=False))

@@ -1,1 +1,3 @@
-"""Metrics, and the one loop over blocks of pairs."""
+"""Computations over pairs of rows. Each of `metrics`, `sweep`, `ivf` and `reductions` builds on
+those before it.
+"""

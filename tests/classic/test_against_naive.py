@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import squareform
 
 from gpudpc import DensityPeaks
-from gpudpc.pairs import quantile
+from gpudpc.pairs.reductions import quantile
 from gpudpc.peaks.classic import decision
 from gpudpc.samples import blobs
 from tests import naive
@@ -86,9 +86,9 @@ AWKWARD = {
     "very far groups": lambda X: X + 1e6 * (np.arange(len(X)) % 3)[:, None],
     "outlier": lambda X: with_outlier(X, 1e7),
     "huge outlier": lambda X: with_outlier(X, 1e30),
-    "near copies": lambda X: np.r_[X[:50], X[:50] * (1 + 1e-6), X[:50] * (1 - 3e-6)],
-    "many near copies": lambda X: X[np.arange(len(X)) % 5] + 1e-5 * X,
-    "copies": lambda X: X[np.arange(len(X)) % 90],
+    "near-duplicates": lambda X: np.r_[X[:50], X[:50] * (1 + 1e-6), X[:50] * (1 - 3e-6)],
+    "many near-duplicates": lambda X: X[np.arange(len(X)) % 5] + 1e-5 * X,
+    "duplicates": lambda X: X[np.arange(len(X)) % 90],
     "tiny units": lambda X: X * 1e-30,
     "huge units": lambda X: X * 1e30,
     "one wide feature": lambda X: X * np.r_[1e4, np.ones(X.shape[1] - 1)],

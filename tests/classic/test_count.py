@@ -42,7 +42,7 @@ def test_rounded_values_are_not_clusters(d, steps):
     assert DensityPeaks(method="classic").fit(np.round(steps * X)).n_clusters_ == 3
 
 
-def test_piles_of_copies_are_clusters():
+def test_groups_of_duplicates_are_clusters():
     X = np.repeat([[0.0], [5], [10]], 300, axis=0)
     assert DensityPeaks(method="classic").fit(X).n_clusters_ == 3
 

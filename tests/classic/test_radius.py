@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from gpudpc import DensityPeaks
-from gpudpc.pairs import quantile
+from gpudpc.pairs.reductions import quantile
 from gpudpc.peaks.classic import radius
 from gpudpc.samples import blobs
 from tests import naive

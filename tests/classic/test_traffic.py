@@ -4,25 +4,25 @@ import numpy as np
 import pytest
 
 from gpudpc.backends.choose import choose
-from gpudpc.pairs.cells import Cells
+from gpudpc.pairs.ivf.lists import InvertedLists
 from gpudpc.peaks.classic.density import KernelSums, sweep_density
-from gpudpc.peaks.parents import nearest_denser_in_cells
+from gpudpc.peaks.parents import nearest_denser_in_lists
 from tests import emulator
 from tests.pairs.spaces import space_of
 
 X = np.random.default_rng(0).normal(size=(600, 8)).astype(np.float32)
 
 
-def traffic_of(cell_count):
-    cells, gaps = Cells.runs(len(X), cell_count), np.zeros((cell_count, cell_count))
-    kernel = KernelSums("gaussian", (0.1,), tuple(cells.edges.tolist()), None, 1e-4)
+def traffic_of(list_count):
+    lists, gaps = InvertedLists.runs(len(X), list_count), np.zeros((list_count, list_count))
+    kernel = KernelSums("gaussian", (0.1,), tuple(lists.edges.tolist()), None, 1e-4)
     with (
         emulator.running() as cupy,
         space_of(cupy.asarray(X), choose("cupy:generic", 0, 0), memory="2GB") as space,
         emulator.counting() as traffic,
     ):
-        sums, bounds = sweep_density(space, cells, gaps, kernel)
-        nearest_denser_in_cells(space, cells, bounds, cupy.argsort(-sums[0]))
+        sums, bounds = sweep_density(space, lists, gaps, kernel)
+        nearest_denser_in_lists(space, lists, bounds, cupy.argsort(-sums[0]))
     return traffic
 
 

@@ -12,8 +12,8 @@ from scipy.spatial import KDTree
 from gpudpc import DensityPeaks
 from gpudpc.data.duplicates import Duplicates
 from gpudpc.neighbors import find_neighbors
-from gpudpc.pairs import quantile
-from gpudpc.pairs.cells import Cells
+from gpudpc.pairs.ivf.lists import InvertedLists
+from gpudpc.pairs.reductions import quantile
 from gpudpc.peaks.classic import radius
 from gpudpc.peaks.classic.decision import decision_graph
 from gpudpc.peaks.classic.density import knn_density
@@ -113,7 +113,7 @@ def test_rho_from_the_sweep_for_dc(monkeypatch):
 
 def weighted_radius(X, weights, percent):
     with space_of(X, ENGINES["numpy-fused"]()) as space:
-        pairs = radius.all_pairs(space, Cells.runs(len(X), 1), np.zeros((1, 1)), weights)
+        pairs = radius.all_pairs(space, InvertedLists.runs(len(X), 1), np.zeros((1, 1)), weights)
         return radius.find_radius(space, pairs, percent, False, RNG(0))
 
 

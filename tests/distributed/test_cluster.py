@@ -16,12 +16,12 @@ from sklearn.base import clone
 from bench.scaling import received
 from gpudpc import DensityPeaks, load
 from gpudpc.cli import main
+from gpudpc.data.rows import size
 from gpudpc.distributed import connect
 from gpudpc.errors import InputError
 from gpudpc.files import read
-from gpudpc.pairs import checkpoint
-from gpudpc.pairs.monitor import Monitor
-from gpudpc.pairs.rows import size
+from gpudpc.pairs.sweep import checkpoint
+from gpudpc.pairs.sweep.monitor import Monitor
 from gpudpc.samples import blobs
 
 distributed = pytest.importorskip("distributed")
@@ -166,7 +166,9 @@ def test_the_same_call_gives_the_same_bits(client):
 
 @pytest.mark.parametrize("method", ["classic", "graph"])
 def test_bytes_into_the_client_grow_with_the_rows_and_not_the_tiles(client, monkeypatch, method):
-    monkeypatch.setattr("gpudpc.pairs.cells._MAX_CELLS", 8)  # as in a fit of any size that matters
+    monkeypatch.setattr(
+        "gpudpc.pairs.ivf.lists._MAX_LISTS", 8
+    )  # as in a fit of any size that matters
     each_row = []
     for count in (2000, 8000):
         rows = blobs(count, 16, clusters=6, spread=6)[0]

@@ -12,9 +12,9 @@ from sklearn.preprocessing import scale as standardize
 
 from gpudpc import DensityPeaks, load
 from gpudpc.backends.arrays import to_host
+from gpudpc.data.rows import ArrayRows
 from gpudpc.errors import InputError
 from gpudpc.features import SCALES, fit_preparation
-from gpudpc.pairs.rows import ArrayRows
 
 WINE = load_wine().data
 

@@ -10,15 +10,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
 
 from gpudpc.backends.choose import choose
+from gpudpc.data.rows import ArrayRows
+from gpudpc.data.rows.bits import BitRows
+from gpudpc.data.rows.scratch import Scratch
+from gpudpc.data.rows.streaming import StreamedRows
 from gpudpc.neighbors import build, find_neighbors
 from gpudpc.neighbors.probes import Calibration, Probing
-from gpudpc.pairs.bits import BitRows
-from gpudpc.pairs.checkpoint import Checkpoint, CheckpointedSpace
-from gpudpc.pairs.geometries import geometry_of
-from gpudpc.pairs.rows import ArrayRows
-from gpudpc.pairs.scratch import Scratch
-from gpudpc.pairs.space import open_space
-from gpudpc.pairs.streaming import StreamedRows
+from gpudpc.pairs.metrics.choose import geometry_of
+from gpudpc.pairs.sweep.checkpoint import Checkpoint, CheckpointedSpace
+from gpudpc.pairs.sweep.space import open_space
 from gpudpc.samples import blobs
 from tests.neighbors.truth import assert_proper, recall_of, rng, true_lists
 from tests.pairs.spaces import space_of

@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from gpudpc.backends.arrays import to_host
 from gpudpc.backends.choose import choose
+from gpudpc.data.rows import ArrayRows
 from gpudpc.errors import InputError
 from gpudpc.neighbors import Index, add_rows, build, find_neighbors
-from gpudpc.pairs.matrix import Matrix
-from gpudpc.pairs.rows import ArrayRows
-from gpudpc.pairs.space import open_space
+from gpudpc.pairs.metrics.matrix import Matrix
+from gpudpc.pairs.sweep.space import open_space
 from gpudpc.samples import blobs
 from tests import naive
 from tests.neighbors.truth import assert_proper, recall_of, rng, true_lists
@@ -31,7 +31,7 @@ def graph_of(X, backend=FUSED, metric="euclidean", exact=False):
 
 
 def search(index, space, queries, count):
-    both = space.of(replace(space.geometry, guests=ArrayRows(queries)))
+    both = space.of(replace(space.geometry, queries=ArrayRows(queries)))
     return [to_host(part) for part in index.search(both, count)]
 
 

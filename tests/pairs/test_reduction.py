@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from gpudpc.backends.arrays import to_host
 from gpudpc.backends.indexing import put, take
-from gpudpc.pairs import checkpoint, tasks
-from gpudpc.pairs.reduction import Reduction
-from gpudpc.pairs.space import split
+from gpudpc.pairs.sweep import checkpoint, tasks
+from gpudpc.pairs.sweep.reduction import Reduction
+from gpudpc.pairs.sweep.space import split
 from tests import naive
 from tests.engines import ENGINES
 from tests.pairs.spaces import space_of

@@ -13,11 +13,11 @@ from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 from gpudpc import DensityPeaks, load
 from gpudpc.backends.choose import choose
+from gpudpc.data.rows import ArrayRows
+from gpudpc.data.rows.sparse import SparseRows
 from gpudpc.errors import InputError
 from gpudpc.features import fit_preparation
-from gpudpc.pairs.geometries import geometry_of
-from gpudpc.pairs.rows import ArrayRows
-from gpudpc.pairs.sparse_rows import SparseRows
+from gpudpc.pairs.metrics.choose import geometry_of
 
 METRICS = {"euclidean": "euclidean", "cosine": "cosine", "manhattan": "cityblock"}
 
@@ -72,8 +72,8 @@ def test_tiles_keep_within_their_error_bound(seed, metric, size, offset):
     dense = (topics(20, 300, seed)[0].toarray() + offset * (np.arange(300) < 50)) * size
     geometry = geometry_of(SparseRows.of(sp.csr_array(dense)), metric, dense.max())
     backend, rows = choose("numpy", 0, 0), slice(0, 20)
-    anchor = geometry.anchor(backend, rows)
-    tiles = [anchor.tile(rows, precision).rows for precision in geometry.precisions]
+    operand = geometry.reference_operand(backend, rows)
+    tiles = [operand.tile(rows, precision).rows for precision in geometry.precisions]
     assert_allclose(
         geometry.distance(tiles[-1]),
         cdist(dense, dense, METRICS[metric]),
@@ -81,7 +81,7 @@ def test_tiles_keep_within_their_error_bound(seed, metric, size, offset):
         1e-15 * (metric == "cosine"),
     )
     for precision, tile in zip(geometry.precisions, tiles, strict=True):
-        assert (abs(tile - tiles[-1]) <= anchor.error(precision).at(tiles[-1])).all()
+        assert (abs(tile - tiles[-1]) <= operand.error(precision).at(tiles[-1])).all()
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int64", "uint8", "bool"])

@@ -109,7 +109,7 @@ class FusedKernels(Kernels):
         plain = tile.precision.form == "stored" or tile.own is not None
         if plain or 2 * limits.min() > len(tile.columns):
             return reductions.masked_minimum(self.values(tile), limits)
-        # Limits mostly ascend, so strips of rows leave out nearly half of a cell against itself.
+        # Limits mostly ascend, so strips of rows leave out nearly half of a list against itself.
         parts = []
         for start in range(0, len(limits), _STRIP_ROWS):
             strip = slice(start, start + _STRIP_ROWS)

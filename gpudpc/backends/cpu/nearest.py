@@ -1,4 +1,4 @@
-"""The compiled top-k: a threshold test on whole vectors, then short lists of what passes."""
+"""The compiled top-k: a threshold test on whole vectors, then top-k buffers of what passes."""
 
 import numpy as np
 

@@ -10,11 +10,11 @@ from gpudpc.backends.bits import bits_at
 from gpudpc.backends.generic import Side
 from gpudpc.backends.indexing import inverse, put, take
 from gpudpc.backends.tiles import Tile
-from gpudpc.pairs.fold import Partial, State
-from gpudpc.pairs.geometry import Error
-from gpudpc.pairs.ranked import RankedLists, list_numbers
-from gpudpc.pairs.reduction import Reduction, TileContext
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.ivf.ranked import RankedLists, list_numbers
+from gpudpc.pairs.metrics.geometry import Error
+from gpudpc.pairs.sweep.fold import Partial, State
+from gpudpc.pairs.sweep.reduction import Reduction, TileContext
+from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks.classic.decision import DecisionGraph
 
 # Each cluster's densest rows go first: the borders that they find rule out most of the others.
@@ -26,22 +26,24 @@ class BorderDensities(NamedTuple):
     across: Ints  # the cluster on that pair's other side, or -1
 
 
-def find_borders(space: Space, graph: DecisionGraph, rho: Floats, labels: Ints) -> BorderDensities:
+def border_densities(
+    space: Space, graph: DecisionGraph, rho: Floats, labels: Ints
+) -> BorderDensities:
     backend, xp, count = space.backend, space.backend.xp, int(labels.max()) + 1
     border = xp.zeros(count, dtype=xp.float64, device=backend.device)
     across = xp.full(count, -1, device=backend.device)
     if count == 1:
         return BorderDensities(to_host(border), to_host(across))
-    space, touches = space.select(graph.cell_order), backend.asarray(graph.touches)
-    cell_order = backend.asarray(graph.cell_order)
-    rho, labels = (xp.take(backend.asarray(part), cell_order) for part in (rho, labels))
+    space, lists_within_dc = space.select(graph.list_order), backend.asarray(graph.lists_within_dc)
+    list_order = backend.asarray(graph.list_order)
+    rho, labels = (xp.take(backend.asarray(part), list_order) for part in (rho, labels))
     order = xp.argsort(-rho, stable=False)
     descending, rank = xp.take(rho, order), inverse(order)
-    # Most of a cell has one label, and queries with that label need only see the rest.
-    cells = list_numbers(backend, graph.cell_edges)
-    usual = _median_labels(backend, cells, graph.cell_edges, labels, count)
-    unusual = xp.astype(labels != xp.take(usual, cells), cells.dtype)
-    lists = RankedLists.of(backend, cells + unusual * usual.shape[0], rank)
+    # Most of a list has one label, and queries with that label need only see the rest.
+    lists = list_numbers(backend, graph.list_edges)
+    usual = _median_labels(backend, lists, graph.list_edges, labels, count)
+    unusual = xp.astype(labels != xp.take(usual, lists), lists.dtype)
+    ranked = RankedLists.of(backend, lists + unusual * usual.shape[0], rank)
     reduction = _DensestForeign(labels, space.geometry.value(graph.dc), space.geometry.tolerance)
     denser = _share_denser(xp, rank, labels, count)
     for first, last in _ROUND_SHARES:
@@ -50,9 +52,9 @@ def find_borders(space: Space, graph: DecisionGraph, rho: Floats, labels: Ints) 
         (rows,) = xp.nonzero((denser >= first) & (denser < last) & (needed < descending[0]))
         rows = xp.take(rows, xp.argsort(-xp.take(needed, rows), stable=False))
         limits = xp.searchsorted(-descending, -xp.take(needed, rows))
-        near = bits_at(touches, rows)
+        near = bits_at(lists_within_dc, rows)
         wanted = xp.concat([near & (usual[:, None] != xp.take(labels, rows)[None, :]), near])
-        (found,) = space.fold(reduction, lists.tasks(space, wanted, rows, limits))
+        (found,) = space.fold(reduction, ranked.tasks(space, wanted, rows, limits))
         (rows,) = xp.nonzero(found < len(space))
         partners = xp.take(order, xp.take(found, rows))
         means = (xp.take(rho, rows) + xp.take(rho, partners)) / 2
@@ -61,10 +63,10 @@ def find_borders(space: Space, graph: DecisionGraph, rho: Floats, labels: Ints) 
     return BorderDensities(to_host(border), to_host(across))
 
 
-def _median_labels(backend: Backend, cells: Array, edges: Ints, labels: Array, count: int) -> Array:
-    """For each cell, the label of most of its rows, if there is one."""
+def _median_labels(backend: Backend, lists: Array, edges: Ints, labels: Array, count: int) -> Array:
+    """For each list, the label of most of its rows, if there is one."""
     xp, middles = backend.xp, (edges[:-1] + edges[1:] - 1).clip(0) // 2
-    return take(xp.sort(cells * count + labels, stable=False), middles) % count
+    return take(xp.sort(lists * count + labels, stable=False), middles) % count
 
 
 def _share_denser(xp: Array, rank: Array, labels: Array, count: int) -> Array:

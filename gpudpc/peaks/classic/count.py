@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from gpudpc.backends.arrays import Ints
-from gpudpc.pairs.space import Space
-from gpudpc.peaks.classic.border import find_borders
+from gpudpc.pairs.sweep.space import Space
+from gpudpc.peaks.classic.border import border_densities
 from gpudpc.peaks.classic.centres import assign, best_of, candidates
 from gpudpc.peaks.classic.decision import DecisionGraph
 from gpudpc.peaks.gamma import gamma
@@ -22,10 +22,10 @@ def supported_centres(
 ) -> list[Ints]:
     """Sets of centres that the evidence supports, the unaided choice first."""
     rows = candidates(graph)
-    if graph.linked_counts is None:
+    if graph.graph_counts is None:
         sets = _from_decision_graph(space, graph, rows)
     else:
-        sets = [best_of(graph, rows, count) for count in graph.linked_counts]
+        sets = [best_of(graph, rows, count) for count in graph.graph_counts]
     return [_large_enough(graph, centres, min_cluster_size or 2) for centres in sets]
 
 
@@ -49,7 +49,7 @@ def _behind_valleys(space: Space, graph: DecisionGraph, rows: Ints) -> Ints:
     labels = assign(graph, centres)
     while True:
         peak, rho = graph.mass[centres], graph.rho[centres]
-        border, across = find_borders(space, graph, graph.mass, labels)
+        border, across = border_densities(space, graph, graph.mass, labels)
         shallow = peak - border <= _SIGMAS * np.sqrt(peak + border)
         parents = graph.parent[centres]
         into = np.where(across < 0, labels[parents], across)

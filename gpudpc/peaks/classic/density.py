@@ -1,6 +1,6 @@
-"""rho, from the one full sweep, which also notes how near each row comes to each cell.
+"""rho, from the one full sweep, which also notes how near each row comes to each inverted list.
 
-Those lower bounds let delta and the halo visit only the few cells that can matter.
+Those lower bounds let delta and the halo search only the few lists that can matter.
 """
 
 from bisect import bisect
@@ -15,13 +15,13 @@ from gpudpc.backends.generic import Side
 from gpudpc.backends.tiles import DensityKernel, Tile
 from gpudpc.data.duplicates import Duplicates
 from gpudpc.neighbors import Neighbors
-from gpudpc.pairs import tasks
-from gpudpc.pairs.cells import Cells
-from gpudpc.pairs.fold import Partial, State
-from gpudpc.pairs.geometry import Error
-from gpudpc.pairs.reduction import Reduction, TileContext
-from gpudpc.pairs.separation import lower_bounds
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.ivf.bounds import lower_bounds
+from gpudpc.pairs.ivf.lists import InvertedLists
+from gpudpc.pairs.metrics.geometry import Error
+from gpudpc.pairs.sweep import tasks
+from gpudpc.pairs.sweep.fold import Partial, State
+from gpudpc.pairs.sweep.reduction import Reduction, TileContext
+from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks.classic.weights import repeats, weight_unit
 
 KernelName = Literal["gaussian", "cutoff"]
@@ -31,14 +31,14 @@ _MAX_FLOAT32_RADIUS = 1e30  # beyond it every term is 1 already, and float32 cou
 
 @dataclass(frozen=True, eq=False)
 class KernelSums(Reduction):
-    """The state is the sums, radii × rows, and the lower bounds, cells × rows.
+    """The state is the sums, radii × rows, and the lower bounds, lists × rows.
 
-    The space's rows are in the cells' order.
+    The space's rows are in the lists' order.
     """
 
     name: KernelName
     radii: tuple[float, ...]  # ascending tile values
-    edges: tuple[int, ...]  # the cells'
+    edges: tuple[int, ...]  # the lists'
     weights: Array | None
     tolerance: float
 
@@ -69,14 +69,14 @@ class KernelSums(Reduction):
         return context.backend.xp.isinf(side[0]) if self.name == "cutoff" else None
 
     def collect(self, context: TileContext, side: Side) -> Partial:
-        cell = bisect(self.edges, context.references.rows.start) - 1
+        list_id = bisect(self.edges, context.references.rows.start) - 1
         bounds = lower_bounds(context.backend, side[1], context.error)
-        return context.queries.rows, cell, side[0], bounds
+        return context.queries.rows, list_id, side[0], bounds
 
     def update(self, backend: Backend, state: State, partial: Partial) -> State:
-        (sums, bounds), (rows, cell, more, least) = state, partial
+        (sums, bounds), (rows, list_id, more, least) = state, partial
         sums[:, rows] += more
-        bounds[cell, rows] = backend.xp.minimum(bounds[cell, rows], least)
+        bounds[list_id, rows] = backend.xp.minimum(bounds[list_id, rows], least)
         return state
 
     def merge(self, backend: Backend, state: State, other: State) -> State:
@@ -84,20 +84,24 @@ class KernelSums(Reduction):
 
 
 def sweep_density(
-    space: Space, cells: Cells, gaps: Floats, kernel: KernelSums, reduction: Reduction | None = None
+    space: Space,
+    lists: InvertedLists,
+    gaps: Floats,
+    kernel: KernelSums,
+    reduction: Reduction | None = None,
 ) -> State:
     """The kernel's state after every tile that counts, or that of a reduction which extends it."""
     backend, xp, reduction = space.backend, space.backend.xp, reduction or kernel
-    blocks, assigned = cells.blocks(space.tile_rows)
+    blocks, assigned = lists.blocks(space.tile_rows)
     state = space.fold(reduction, tasks.diagonal(blocks))
-    skipped = _negligible(space, cells, gaps, kernel, state[0][0, :])
+    skipped = _negligible(space, lists, gaps, kernel, state[0][0, :])
     wanted = ~skipped[np.ix_(assigned, assigned)]
     sums, bounds, *rest = space.fold(reduction, tasks.triangle(blocks, wanted), state)
     if skipped.any():
         known = lower_bounds(backend, backend.asarray(gaps), Error())
         known = xp.where(backend.asarray(skipped), known, xp.inf)
-        for cell, span in enumerate(cells.spans):
-            bounds[:, span] = xp.minimum(bounds[:, span], known[:, cell : cell + 1])
+        for list_id, span in enumerate(lists.spans):
+            bounds[:, span] = xp.minimum(bounds[:, span], known[:, list_id : list_id + 1])
     return sums, bounds, *rest
 
 
@@ -115,17 +119,17 @@ def knn_density(neighbors: Neighbors, duplicates: Duplicates, count: int) -> Flo
 
 
 def _negligible(
-    space: Space, cells: Cells, gaps: Floats, kernel: KernelSums, known: Array
+    space: Space, lists: InvertedLists, gaps: Floats, kernel: KernelSums, known: Array
 ) -> Bools:
-    """The pairs of cells that together add under a quarter of the tolerance to any row's rho."""
+    """The pairs of lists that together add under a quarter of the tolerance to any row's rho."""
     apart = gaps > kernel.radii[-1]
     if kernel.name == "cutoff" or not apart.any():
         return apart
     ratio, known = gaps / kernel.radii[-1], to_host(known)
     weights = np.ones(len(space)) if kernel.weights is None else to_host(kernel.weights)
-    sizes = np.array([weights[span].sum() for span in cells.spans])
+    sizes = np.array([weights[span].sum() for span in lists.spans])
     most = sizes * np.exp(-(ratio if space.geometry.squared else ratio * ratio))
-    least_rho = np.array([known[span].min(initial=1e300) for span in cells.spans])
+    least_rho = np.array([known[span].min(initial=1e300) for span in lists.spans])
     ascending = np.argsort(most, axis=1)
     totals = np.cumsum(np.take_along_axis(most, ascending, axis=1), axis=1)
     affordable = np.empty(most.shape, bool)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpudpc.backends.arrays import Bools, Ints
 from gpudpc.peaks.classic import centres
-from gpudpc.peaks.classic.border import find_borders
+from gpudpc.peaks.classic.border import border_densities
 from gpudpc.peaks.classic.count import supported_centres
 from gpudpc.peaks.classic.decision import DecisionGraph
 from gpudpc.peaks.clusters import Choice, Description, Partition, Peaks, SpaceOpener
@@ -30,14 +30,14 @@ class ClassicPeaks(DecisionGraph, Peaks):
 
     def halo(self, partition: Partition, space: SpaceOpener) -> Bools:
         with space() as rows, rows.monitor.stage("halo"):
-            border = find_borders(rows, self, self.rho, partition.labels).density
+            border = border_densities(rows, self, self.rho, partition.labels).density
         return self.rho < border[partition.labels]
 
     def supported_counts(self, min_cluster_size: int | None, space: SpaceOpener) -> list[int]:
         with space() as rows:
             return list(dict.fromkeys(map(len, supported_centres(rows, self, min_cluster_size))))
 
-    def reach(self, rows: Ints) -> float:
+    def neighbor_radius(self, rows: Ints) -> float:
         return self.dc
 
     def _centres(self, choice: Choice, space: SpaceOpener) -> Ints:

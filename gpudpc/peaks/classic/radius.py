@@ -7,12 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gpudpc.backends.arrays import Floats
-from gpudpc.pairs import tasks
-from gpudpc.pairs.cells import Cells
-from gpudpc.pairs.matrix import Matrix
-from gpudpc.pairs.quantile import SIGMAS, Population, bracket_from, smallest_value, weight_up_to
-from gpudpc.pairs.space import Space, split
-from gpudpc.pairs.tally import Between, Tally
+from gpudpc.pairs.ivf.lists import InvertedLists
+from gpudpc.pairs.reductions.quantile import (
+    SIGMAS,
+    Population,
+    bracket_from,
+    smallest_value,
+    weight_up_to,
+)
+from gpudpc.pairs.reductions.tally import Between, Tally
+from gpudpc.pairs.sweep import tasks
+from gpudpc.pairs.sweep.space import Space, split
 from gpudpc.peaks.classic.weights import pair_weight, repeats
 
 MAX_EXACT_ROWS = 20_000
@@ -37,8 +42,10 @@ def find_radius(
     return float(space.geometry.distance(value)) if value else 1.0
 
 
-def all_pairs(space: Space, cells: Cells, gaps: Floats, weights: Floats | None) -> Population:
-    blocks, assigned = cells.blocks(space.tile_rows)
+def all_pairs(
+    space: Space, lists: InvertedLists, gaps: Floats, weights: Floats | None
+) -> Population:
+    blocks, assigned = lists.blocks(space.tile_rows)
 
     def tally(between: Between) -> Tally:
         wanted = gaps[np.ix_(assigned, assigned)] <= between.high
@@ -96,7 +103,7 @@ def _sample(
         rows, weights = np.repeat(rows, parts), weights / parts
         wanted *= (np.mean(weights[rows] ** 2) / np.mean(weights[rows]) ** 2) ** 2
     # A matrix's scattered entries are little cheaper to read than all of them.
-    if 8 * wanted > math.comb(len(space), 2) or isinstance(space.geometry, Matrix):
+    if 8 * wanted > math.comb(len(space), 2) or space.geometry.precomputed:
         return None
     least = min(space.tile_rows // 4, len(rows) // _PAIRS_PER_GUESSED_PAIR)
     side = min(space.tile_rows, max(least, int(2 * wanted) // len(rows) + 2))
@@ -116,7 +123,7 @@ def _sample(
 
 def _smallest_positive(space: Space, rng: np.random.Generator) -> float:
     """The smallest value above 0, or 0 if there is none."""
-    population = all_pairs(space, Cells.runs(len(space), 1), np.zeros((1, 1)), None)
+    population = all_pairs(space, InvertedLists.runs(len(space), 1), np.zeros((1, 1)), None)
     if not population.pairs:
         return 0.0
     if value := smallest_value(space, population, 0.5, True, rng):

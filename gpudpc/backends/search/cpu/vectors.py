@@ -1,4 +1,4 @@
-"""The means to write vector code in portable LLVM, which gives each CPU its own instructions."""
+"""Helpers for vector code in portable LLVM, which gives each CPU its own instructions."""
 
 from collections.abc import Callable
 from typing import Any

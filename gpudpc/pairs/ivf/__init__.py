@@ -1,0 +1,1 @@
+"""Inverted-file (IVF) lists: rows grouped by their nearest k-means centroid."""

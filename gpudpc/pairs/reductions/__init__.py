@@ -1,0 +1,1 @@
+"""Computations over tiles that belong to no one method."""

@@ -1,0 +1,1 @@
+"""The one loop over tiles: tasks, precision, memory, executors and checkpoints."""
