@@ -13,8 +13,8 @@ from gpudpc.benchmark.floor import floor_seconds
 from gpudpc.benchmark.inputs import generated
 from gpudpc.benchmark.output import stages_of
 from gpudpc.benchmark.timing import timed
-from gpudpc.pairs.budget import format_memory
 from gpudpc.peaks.classic import density
+from gpudpc.sizes import format_memory
 
 
 def fashion(rows):
@@ -67,7 +67,7 @@ def skipping():
         model = DensityPeaks(50, method="classic", progress=False)
         skipped, _ = timed(partial(model.fit, X), repeats=2)
         rho, negligible = model.rho_, density._negligible
-        density._negligible = lambda space, cells, gaps, *_: np.zeros(gaps.shape, bool)
+        density._negligible = lambda space, lists, gaps, *_: np.zeros(gaps.shape, bool)
         full, _ = timed(partial(model.fit, X))
         density._negligible = negligible
         error = np.max(np.abs(rho - model.rho_) / np.maximum(model.rho_, 1))

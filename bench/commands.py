@@ -18,7 +18,7 @@ from gpudpc import DensityPeaks
 from gpudpc.benchmark.inputs import generated
 from gpudpc.benchmark.timing import isolated, peak_memory, resident_memory, timed
 from gpudpc.files import in_memory, read
-from gpudpc.pairs.budget import format_memory
+from gpudpc.sizes import format_memory
 
 # Reports the peak of its own memory, which a child's rusage would mix with its parent's.
 LAUNCHER = """

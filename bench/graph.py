@@ -13,8 +13,8 @@ from gpudpc.benchmark.cases import measure
 from gpudpc.benchmark.inputs import generated
 from gpudpc.benchmark.output import stages_of
 from gpudpc.benchmark.timing import timed
-from gpudpc.pairs.budget import format_memory
 from gpudpc.samples import blobs
+from gpudpc.sizes import format_memory
 
 
 def race(name, X, y, peer, repeats):

@@ -21,7 +21,7 @@ from gpudpc.backends.choose import choose
 from gpudpc.backends.tiles import Tile
 from gpudpc.backends.torch import TorchLibrary
 from gpudpc.benchmark.inputs import generated
-from gpudpc.pairs.monitor import Monitor
+from gpudpc.pairs.sweep.monitor import Monitor
 
 CARD_TILE_ROWS = 16_384
 

@@ -12,11 +12,11 @@ from bench.datasets import shared_folder, stacked_texts
 from bench.parts import run_parts
 from gpudpc.backends.choose import choose
 from gpudpc.benchmark.timing import timed
+from gpudpc.data.rows import ArrayRows
+from gpudpc.data.validation import validate
 from gpudpc.neighbors import add_rows, find_neighbors
-from gpudpc.pairs.intake import inspect
-from gpudpc.pairs.points import Points
-from gpudpc.pairs.rows import ArrayRows
-from gpudpc.pairs.space import open_space
+from gpudpc.pairs.metrics.points import Points
+from gpudpc.pairs.sweep.space import open_space
 from gpudpc.samples import blobs
 
 NEIGHBORS = 30
@@ -27,7 +27,7 @@ CHECKED = 1000  # the queries whose true neighbours are found
 @contextmanager
 def opened(X):
     with open_space(Points(ArrayRows(X), "euclidean"), choose("numpy:fused", 0, 0)) as space:
-        yield inspect(space)[0]
+        yield validate(space)[0]
 
 
 def graph_of(space):
@@ -35,7 +35,7 @@ def graph_of(space):
 
 
 def search(space, index, queries):
-    both = space.of(replace(space.geometry, guests=ArrayRows(queries)))
+    both = space.of(replace(space.geometry, queries=ArrayRows(queries)))
     return index.search(both, NEIGHBORS)[0]
 
 

@@ -24,8 +24,8 @@ from gpudpc.backends.choose import choose
 from gpudpc.benchmark.floor import product_rate
 from gpudpc.benchmark.timing import timed
 from gpudpc.distributed import connect
-from gpudpc.pairs.budget import format_memory
 from gpudpc.samples import blobs
+from gpudpc.sizes import format_memory
 
 SCATTERED_SWEEPS = 10  # the sweeps for dc, delta and the halo, which read rows from any chunk
 
@@ -72,8 +72,8 @@ class Cost(NamedTuple):
             groups = max(workers, 3 * size / machine.room)
             moved = fetched * (1 - 1 / workers)
             tasks = chunks * (chunks + SCATTERED_SWEEPS * groups) + 2 * sweep / group
-        cells = min(128, math.ceil(n / (0.75 * machine.tile)), machine.budget // (32 * n))
-        results = n * (8 * cells + 170)
+        lists = min(128, math.ceil(n / (0.75 * machine.tile)), machine.budget // (32 * n))
+        results = n * (8 * lists + 170)
         operations = n * n * d / machine.operations / workers
         fetching = moved / workers / machine.network
         loading = size / workers / machine.network + (moved or size) / workers / machine.to_device

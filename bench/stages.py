@@ -10,7 +10,7 @@ from unittest import mock
 
 from bench.gpu import CASES, fit, start, torch_device, warm_up
 from gpudpc.backends.choose import choose
-from gpudpc.pairs.monitor import Monitor
+from gpudpc.pairs.sweep.monitor import Monitor
 from gpudpc.samples import blobs
 
 LINES = 8

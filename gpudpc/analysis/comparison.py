@@ -26,7 +26,7 @@ from gpudpc.backends.arrays import Ints
 from gpudpc.errors import InputError
 from gpudpc.estimator.execution import Execution
 from gpudpc.features import Scale
-from gpudpc.pairs.monitor import Monitor
+from gpudpc.pairs.sweep.monitor import Monitor
 
 SAMPLE_ROWS = 8000
 SCORED_ROWS = 20_000

@@ -12,6 +12,10 @@ from scipy.sparse import csr_array
 
 from gpudpc.backends.arrays import Floats, Ints, to_host
 from gpudpc.backends.host import free_host_memory
+from gpudpc.data.rows import ArrayRows
+from gpudpc.data.rows.bits import BitRows
+from gpudpc.data.rows.sparse import SparseRows
+from gpudpc.data.validation import validate
 from gpudpc.errors import InputError
 from gpudpc.estimator import DensityPeaks
 from gpudpc.estimator.execution import Execution
@@ -20,18 +24,14 @@ from gpudpc.estimator.settings import Settings
 from gpudpc.estimator.training import Training
 from gpudpc.features import Preparation, Scale
 from gpudpc.features.preparation import rows_of
-from gpudpc.pairs.bits import BitRows
-from gpudpc.pairs.closest import closest_to_guests
-from gpudpc.pairs.distances import distance_matrix
-from gpudpc.pairs.geometries import geometry_of
-from gpudpc.pairs.geometry import Geometry
-from gpudpc.pairs.intake import inspect
-from gpudpc.pairs.matrix import Matrix
-from gpudpc.pairs.points import Points, RowGeometry
-from gpudpc.pairs.rows import ArrayRows
-from gpudpc.pairs.space import Space, split
-from gpudpc.pairs.sparse_matrix import SparseMatrix
-from gpudpc.pairs.sparse_rows import SparseRows
+from gpudpc.pairs.metrics.choose import geometry_of
+from gpudpc.pairs.metrics.geometry import Geometry
+from gpudpc.pairs.metrics.matrix import Matrix
+from gpudpc.pairs.metrics.points import Points, RowGeometry
+from gpudpc.pairs.metrics.sparse_matrix import SparseMatrix
+from gpudpc.pairs.reductions.closest import closest_to_queries
+from gpudpc.pairs.reductions.distances import distance_matrix
+from gpudpc.pairs.sweep.space import Space, split
 
 _BYTES_PER_PAIR = 32  # a matrix of distances, and the copies that a method makes of it
 _STRIP_ROWS = 1000
@@ -103,9 +103,9 @@ class Data:
         """For each of `rows`, the place in `among` of its nearest row."""
         references, queries = self.select(among).geometry, self.select(rows).geometry
         if isinstance(references, RowGeometry) and isinstance(queries, RowGeometry):
-            both = replace(references, guests=queries.rows)
+            both = replace(references, queries=queries.rows)
             with self.execution.open(both, len(rows) * len(among)) as space:
-                return closest_to_guests(space, np.random.default_rng(0))[0]
+                return closest_to_queries(space, np.random.default_rng(0))[0]
         parts = split(0, len(rows), _STRIP_ROWS)
         return np.concatenate([self.distances(rows[part], among).argmin(axis=1) for part in parts])
 
@@ -166,7 +166,7 @@ def prepare(X: Any, metric: str, scale: Scale, pca: float | None, execution: Exe
     if isinstance(training.geometry, SparseMatrix):
         raise InputError("scores need every distance, and a sparse graph has only some")
     with execution.open(training.geometry, pairs=0) as space:
-        checked = inspect(space)[0].geometry
+        checked = validate(space)[0].geometry
     geometry = training.geometry
     if isinstance(geometry, RowGeometry) and isinstance(checked, RowGeometry):
         geometry = replace(geometry, largest=checked.largest)

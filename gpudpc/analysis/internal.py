@@ -11,9 +11,9 @@ from sklearn.metrics import davies_bouldin_score, euclidean_distances
 from gpudpc.analysis.data import Data
 from gpudpc.analysis.labels import NOISE, Groups
 from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.data.rows import ArrayRows
 from gpudpc.features.blocks import block_slices
-from gpudpc.pairs.label_sums import label_sums
-from gpudpc.pairs.rows import ArrayRows
+from gpudpc.pairs.reductions.label_sums import label_sums
 
 _MAX_DAVIES_BOULDIN_CLUSTERS = 5000  # scikit-learn holds several matrices of clusters × clusters
 

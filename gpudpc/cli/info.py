@@ -13,7 +13,7 @@ def run(args: argparse.Namespace) -> None:
 
     from gpudpc.backends.choose import list_backends
     from gpudpc.cli.terminal import say
-    from gpudpc.pairs.monitor import Monitor
+    from gpudpc.pairs.sweep.monitor import Monitor
 
     say(f"gpudpc {version('gpudpc')}, Python {platform.python_version()}, {platform.platform()}\n")
     for name, usable, detail in list_backends(Monitor("auto").track):

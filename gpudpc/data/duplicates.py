@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpudpc.backends.arrays import Floats, Ints
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.sweep.space import Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Duplicates:
         """For each row, the first row of its group."""
         return self.distinct[self.inverse]
 
-    def spread_links(self, delta: Floats, parent: Ints) -> tuple[Floats, Ints]:
+    def spread_parents(self, delta: Floats, parent: Ints) -> tuple[Floats, Ints]:
         """Every row's delta and parent from its group's. A duplicate follows the first, at 0."""
         all_delta, all_parent = np.zeros(len(self.inverse)), self.first
         all_delta[self.distinct] = delta

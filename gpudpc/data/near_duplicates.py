@@ -6,8 +6,8 @@ from scipy.sparse.csgraph import connected_components
 
 from gpudpc.backends.arrays import Array, Floats, Ints, to_host
 from gpudpc.backends.indexing import take
-from gpudpc.pairs.points import Points
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.metrics.points import Points
+from gpudpc.pairs.sweep.space import Space
 
 # Near-duplicates lie within this share of the usual length between two rows; or, among rows
 # that are that close anyway, within the next.

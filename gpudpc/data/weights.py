@@ -7,10 +7,10 @@ import numpy as np
 from gpudpc.backends.arrays import Floats, to_host
 from gpudpc.data.duplicates import Duplicates
 from gpudpc.errors import InputError
-from gpudpc.pairs.cells import cell_count, partition
-from gpudpc.pairs.closest import closest
-from gpudpc.pairs.separation import row_bounds
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.ivf.bounds import row_bounds
+from gpudpc.pairs.ivf.lists import build_lists, list_count
+from gpudpc.pairs.reductions.closest import closest
+from gpudpc.pairs.sweep.space import Space
 
 _MAX_TOTAL = 2**53  # float64 counts exactly up to here
 
@@ -45,14 +45,14 @@ def without_weightless(space: Space, duplicates: Duplicates) -> Duplicates:
     if not weightless.any():
         return duplicates
     space = space.select(duplicates.distinct)
-    cells = partition(space, cell_count(space, len(space)), np.random.default_rng(0))
-    space, order = space.select(cells.order), np.argsort(weightless, kind="stable")
-    rank = np.argsort(order)[cells.order]
-    limits = np.where(weightless, np.count_nonzero(~weightless), 0)[cells.order]
-    bounds = row_bounds(space, cells, space, cells)
-    found = closest(space, cells, bounds, *map(space.backend.asarray, (rank, limits)))[1]
+    lists = build_lists(space, list_count(space, len(space)), np.random.default_rng(0))
+    space, order = space.select(lists.order), np.argsort(weightless, kind="stable")
+    rank = np.argsort(order)[lists.order]
+    limits = np.where(weightless, np.count_nonzero(~weightless), 0)[lists.order]
+    bounds = row_bounds(space, lists, space, lists)
+    found = closest(space, lists, bounds, *map(space.backend.asarray, (rank, limits)))[1]
     # The rows with weight come first in `order`, so a rank among them is a new group's number.
-    groups = np.where(weightless, cells.unsort(to_host(found)), np.argsort(order))
+    groups = np.where(weightless, lists.unsort(to_host(found)), np.argsort(order))
     kept = ~weightless
     return Duplicates(
         duplicates.distinct[kept], groups[duplicates.inverse], duplicates.weights[kept]

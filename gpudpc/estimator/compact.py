@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Floats, Ints, to_host
+from gpudpc.data.rows import ArrayRows, Rows
 from gpudpc.errors import InputError
 from gpudpc.estimator import storage
 from gpudpc.estimator.membership import Membership
-from gpudpc.pairs.points import not_finite, without_direction
-from gpudpc.pairs.rows import ArrayRows, Rows
+from gpudpc.pairs.metrics.points import not_finite, without_direction
 
 if TYPE_CHECKING:
     from gpudpc.features import Preparation

@@ -11,15 +11,16 @@ from gpudpc.backends.backend import Backend
 from gpudpc.backends.choose import choose
 from gpudpc.backends.cuda import releasing_memory
 from gpudpc.backends.host import free_host_memory
+from gpudpc.data.rows import ArrayRows, Rows
+from gpudpc.data.rows.scratch import Scratch
 from gpudpc.errors import InputError
 from gpudpc.estimator.placement import placed
-from gpudpc.pairs.budget import format_memory, is_out_of_memory, parse_memory
-from gpudpc.pairs.geometry import Geometry
-from gpudpc.pairs.monitor import Monitor
-from gpudpc.pairs.points import Points
-from gpudpc.pairs.rows import ArrayRows, Rows
-from gpudpc.pairs.scratch import Scratch
-from gpudpc.pairs.space import Space, open_space
+from gpudpc.pairs.metrics.geometry import Geometry
+from gpudpc.pairs.metrics.points import Points
+from gpudpc.pairs.sweep.budget import is_out_of_memory
+from gpudpc.pairs.sweep.monitor import Monitor
+from gpudpc.pairs.sweep.space import Space, open_space
+from gpudpc.sizes import format_memory, parse_memory
 
 PARAMETERS = ("backend", "memory", "client", "checkpoint", "progress")
 
@@ -102,8 +103,8 @@ class Execution:
                 else:
                     dask, place = stack.enter_context(self._cluster(pairs, points.width, halvings))
                     space = replace(space, executor=dask, tile_rows=dask.tile_rows)
-                guests = None if points.guests is None else place(points.guests)
-                space = space.of(replace(points, rows=place(points.rows), guests=guests))
+                queries = None if points.queries is None else place(points.queries)
+                space = space.of(replace(points, rows=place(points.rows), queries=queries))
             yield replace(space, tile_rows=max(1, space.tile_rows >> halvings))
 
     def _budgets(self, backend: Backend, reserved: int) -> tuple[int, int]:
@@ -117,7 +118,7 @@ class Execution:
                 f"this job needs at least {format_memory(reserved + _MIN_FREE)}"
             )
         host = max(min(free // 2, (free - reserved) * 4 // 5), free // 16)
-        return host, host if backend.name == "numpy" else backend.library.free_memory() // 2
+        return host, host if backend.name == "numpy" else backend.library.default_budget()
 
     def _cluster(self, pairs: int, features: int, halvings: int) -> Any:
         from gpudpc.distributed import check_client

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Array, to_host
 from gpudpc.backends.choose import choose
+from gpudpc.data.rows import ArrayRows, Index, Rows
+from gpudpc.data.rows.sparse import SparseRows
+from gpudpc.data.validation import fingerprint
 from gpudpc.errors import InputError
-from gpudpc.pairs.geometries import geometry_of
-from gpudpc.pairs.intake import fingerprint
-from gpudpc.pairs.matrix import Matrix
-from gpudpc.pairs.points import Points
-from gpudpc.pairs.rows import ArrayRows, Index, Rows
-from gpudpc.pairs.space import split
-from gpudpc.pairs.sparse_rows import SparseRows
+from gpudpc.pairs.metrics.choose import geometry_of
+from gpudpc.pairs.metrics.matrix import Matrix
+from gpudpc.pairs.metrics.points import Points
+from gpudpc.pairs.sweep.space import split
 
 _BLOCK_VALUES = 2**20
 _ADVICE = "give them with gpudpc.load(path, rows=X)"
@@ -61,10 +61,10 @@ class ExternalRows(Rows):
 
 def file_kinds() -> list[Any]:
     """The rows that are a place in files and nothing more, so that a model file can name them."""
+    from gpudpc.data.rows.mapped import MappedArray
     from gpudpc.files.arrow import ParquetRows
     from gpudpc.files.chunked import ChunkedRows
     from gpudpc.files.lazy import MappedRows, ShardedRows
-    from gpudpc.pairs.mapped import MappedArray
 
     return [ChunkedRows, MappedArray, MappedRows, ParquetRows, ShardedRows]
 

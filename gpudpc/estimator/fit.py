@@ -11,8 +11,8 @@ from gpudpc.backends.arrays import Bools, Floats, Ints
 from gpudpc.backends.cuda import releasing_memory
 from gpudpc.estimator.execution import Execution
 from gpudpc.estimator.training import Training
-from gpudpc.pairs.distances import distance_matrix
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.reductions.distances import distance_matrix
+from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks.clusters import Choice, Partition, Peaks
 from gpudpc.peaks.graph import GraphPeaks
 from gpudpc.peaks.lineage import Lineage

@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 
 from gpudpc.backends.arrays import Floats
 from gpudpc.data.duplicates import Duplicates, find_duplicates
+from gpudpc.data.validation import validate
 from gpudpc.data.weights import checked_weights, without_weightless
 from gpudpc.errors import InputError
 from gpudpc.estimator.execution import Execution
@@ -20,9 +21,8 @@ from gpudpc.estimator.training import Training
 from gpudpc.neighbors import Neighbors, find_neighbors, given_neighbors, read_graph
 from gpudpc.neighbors.agreement import remeasured
 from gpudpc.neighbors.reading import GivenGraph
-from gpudpc.pairs.budget import check_room, row_memory
-from gpudpc.pairs.intake import inspect
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.sweep.budget import check_room, row_memory
+from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks.classic.decision import decision_graph
 from gpudpc.peaks.classic.density import knn_density
 from gpudpc.peaks.classic.method import ClassicPeaks
@@ -62,7 +62,7 @@ def _job(
     shrunk: bool,
 ) -> Fit:
     with space.monitor.stage("check"):
-        space, hashes = inspect(space)
+        space, hashes = validate(space)
         duplicates = without_weightless(space, find_duplicates(space, hashes, weights))
     choice.check_count(len(duplicates.distinct))
     space, settings = resumable(space, settings, parameters, hashes, (graph, weights), shrunk)
@@ -113,7 +113,7 @@ def _classic_method(
     found = decision_graph(
         space, duplicates, kernel, settings.dc, settings.percent, settings.exact, rng, rho
     )
-    peaks = ClassicPeaks.of(replace(found, linked_counts=counts))
+    peaks = ClassicPeaks.of(replace(found, graph_counts=counts))
     partition = peaks.cut(choice, lambda: nullcontext(space))
     partition.halo = peaks.halo(partition, lambda: nullcontext(space))
     return peaks, partition, lists

@@ -10,14 +10,14 @@ from sklearn.utils import check_array
 
 from gpudpc.backends.arrays import Array, dtype_name, to_host
 from gpudpc.backends.search.keys import MAX_ROWS
+from gpudpc.data.rows import ArrayRows, Rows
+from gpudpc.data.rows.bits import BitRows
+from gpudpc.data.rows.mapped import MappedArray
+from gpudpc.data.rows.sparse import SparseRows, own_csr
 from gpudpc.errors import InputError
 from gpudpc.features import Preparation
 from gpudpc.neighbors.build import MAX_EXACT_ROWS
-from gpudpc.pairs.bits import BitRows
-from gpudpc.pairs.mapped import MappedArray
-from gpudpc.pairs.matrix import side_of
-from gpudpc.pairs.rows import ArrayRows, Rows
-from gpudpc.pairs.sparse_rows import SparseRows, own_csr
+from gpudpc.pairs.metrics.matrix import side_of
 
 _REAL = ("float", "bfloat", "int", "uint", "bool")
 _MIN_SPARSE_WIDTH = 1024

@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from gpudpc.backends.arrays import Array, Floats, Ints, like, to_host
+from gpudpc.data.rows import Rows
 from gpudpc.errors import InputError
 from gpudpc.estimator import annotations, fitting, storage, updating
 from gpudpc.estimator.compact import CompactModel
@@ -23,7 +24,6 @@ from gpudpc.estimator.inputs import as_rows, feature_columns
 from gpudpc.estimator.membership import Membership
 from gpudpc.estimator.prediction import Predictor
 from gpudpc.estimator.settings import checked_centers, choice_of
-from gpudpc.pairs.rows import Rows
 
 
 class DensityPeaks(ClusterMixin, BaseEstimator):

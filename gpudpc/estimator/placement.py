@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Ints, to_host
 from gpudpc.backends.backend import Backend
+from gpudpc.data.rows import ArrayRows, Rows
+from gpudpc.data.rows.bits import BitRows
+from gpudpc.data.rows.mapped import MappedArray
+from gpudpc.data.rows.scratch import Scratch
+from gpudpc.data.rows.sparse import SparseRows
+from gpudpc.data.rows.streaming import StreamedRows, batches, by_spans
 from gpudpc.estimator.external import ExternalRows
 from gpudpc.features.preparation import PreparedRows
-from gpudpc.pairs.bits import BitRows
-from gpudpc.pairs.mapped import MappedArray
-from gpudpc.pairs.rows import ArrayRows, Rows
-from gpudpc.pairs.scratch import Scratch
-from gpudpc.pairs.sparse_rows import SparseRows
-from gpudpc.pairs.streaming import StreamedRows, batches, by_spans
 
 # The rest of the budget is for tiles and tables.
 _MAX_LOADED_SHARE = 0.6

@@ -41,7 +41,7 @@ class Predictor:
         ids = fit.lineage.ids[labels]
         own = fit.partition.strength[first], fit.halo(execution)[first], fit.outlier_score[first]
         if nearest.shape[1] == 1:
-            limit = fit.peaks.reach(first)
+            limit = fit.peaks.neighbor_radius(first)
             far = distance > limit
             fading = np.divide(limit, distance, out=np.ones(len(far)), where=far)
             return Membership(ids, own[0] * fading, own[1] | far, own[2] + distance / self._unit)

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
 from gpudpc.backends.arrays import Floats, Ints
+from gpudpc.data.rows import Rows
+from gpudpc.data.rows.sparse import SparseRows
 from gpudpc.errors import InputError
 from gpudpc.estimator.compact import CompactModel, coordinates, prototype_distances
 from gpudpc.estimator.placement import scattered
 from gpudpc.estimator.training import Training
-from gpudpc.pairs.rows import Rows
-from gpudpc.pairs.sparse_rows import SparseRows
 
 _SHARE = 1 / 12  # of the rows' bytes, that the file may take
 _HEADER_BYTES = 1536  # of the file; the prototypes of the smallest models may take half as much

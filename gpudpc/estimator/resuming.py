@@ -9,10 +9,10 @@ import joblib
 import numpy as np
 
 from gpudpc.backends.arrays import Ints
+from gpudpc.data.validation import fingerprint
 from gpudpc.estimator.settings import Settings, choice_of
-from gpudpc.pairs.checkpoint import Checkpoint, CheckpointedSpace
-from gpudpc.pairs.intake import fingerprint
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.sweep.checkpoint import Checkpoint, CheckpointedSpace
+from gpudpc.pairs.sweep.space import Space
 
 
 def resumable(

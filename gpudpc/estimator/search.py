@@ -9,22 +9,22 @@ import numpy as np
 from scipy.sparse import issparse
 
 from gpudpc.backends.arrays import Floats, Ints, to_host
+from gpudpc.data.rows import Rows
+from gpudpc.data.validation import validate
 from gpudpc.errors import InputError
 from gpudpc.estimator.execution import Execution
 from gpudpc.estimator.inputs import as_array, as_rows
 from gpudpc.estimator.placement import is_far
 from gpudpc.estimator.training import Training
 from gpudpc.neighbors import Index
-from gpudpc.pairs.closest import closest_to_guests
-from gpudpc.pairs.executor import Threads
-from gpudpc.pairs.geometries import geometry_of
-from gpudpc.pairs.intake import inspect
-from gpudpc.pairs.matrix import Matrix
-from gpudpc.pairs.monitor import Monitor
-from gpudpc.pairs.points import RowGeometry
-from gpudpc.pairs.rows import Rows
-from gpudpc.pairs.space import Space
-from gpudpc.pairs.sparse_matrix import nearest_in_graph
+from gpudpc.pairs.metrics.choose import geometry_of
+from gpudpc.pairs.metrics.matrix import Matrix
+from gpudpc.pairs.metrics.points import RowGeometry
+from gpudpc.pairs.metrics.sparse_matrix import nearest_in_graph
+from gpudpc.pairs.reductions.closest import closest_to_queries
+from gpudpc.pairs.sweep.executor import Threads
+from gpudpc.pairs.sweep.monitor import Monitor
+from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks.clusters import Peaks
 from gpudpc.peaks.graph import GraphPeaks
 from gpudpc.peaks.graph.density import NEAR
@@ -65,7 +65,7 @@ class Search:
             with opened.space.backend.library.running():
                 return self._search(opened, queries)
         job, pairs = partial(self._open_and_search, execution), size * max(size, len(queries))
-        return execution.run(replace(points, guests=queries), job, pairs)
+        return execution.run(replace(points, queries=queries), job, pairs)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_opened": None}
@@ -79,11 +79,11 @@ class Search:
     ) -> tuple[Ints, Floats]:
         points = space.geometry
         assert isinstance(points, RowGeometry)
-        space = space.of(replace(points, guests=None))
+        space = space.of(replace(points, queries=None))
         index, rows = self._index(space)
         opened = _Opened((execution, os.getpid()), space.select(rows), index, rows)
         with space.monitor.stage("predict"):
-            found = self._search(opened, points.visitors)
+            found = self._search(opened, points.query_rows)
         if execution.client is None and points.rows.in_memory:
             threads = Threads(space.backend)  # they end when the model is collected
             lasting = replace(opened.space, executor=threads, threads=threads, monitor=Monitor())
@@ -109,10 +109,10 @@ class Search:
         if len(queries) < _MANY_QUERIES:
             largest = alone.geometry.inspect(space.backend, slice(0, len(queries))).largest
         else:
-            largest = getattr(inspect(alone)[0].geometry, "largest", 1.0)
-        both = space.of(replace(points, guests=queries, largest=max(points.largest, largest)))
+            largest = getattr(validate(alone)[0].geometry, "largest", 1.0)
+        both = space.of(replace(points, queries=queries, largest=max(points.largest, largest)))
         if self._count == 1 and len(queries) >= _MANY_QUERIES:
-            nearest, distance = closest_to_guests(both, np.random.default_rng(0))
+            nearest, distance = closest_to_queries(both, np.random.default_rng(0))
             return nearest[:, None], distance[:, None]
         places, distances = map(to_host, opened.index.search(both, self._count))
         return opened.rows[places], distances.astype(np.float64)

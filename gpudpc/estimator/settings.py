@@ -9,10 +9,10 @@ import numpy as np
 
 from gpudpc.backends.arrays import Ints, to_host
 from gpudpc.errors import InputError
-from gpudpc.pairs.budget import parse_memory
-from gpudpc.pairs.points import METRICS
+from gpudpc.pairs.metrics.points import METRICS
 from gpudpc.peaks.clusters import Choice, Peaks
 from gpudpc.peaks.graph import DEFAULT_NEIGHBORS
+from gpudpc.sizes import parse_memory
 
 _KNN_KERNEL_NEIGHBORS = 16
 _CLASSIC_ONLY = ("kernel", "dc", "percent", "rho_min", "delta_min")

@@ -8,11 +8,11 @@ from scipy.sparse import vstack
 
 from gpudpc.backends.arrays import current_device, like, to_host
 from gpudpc.backends.host import free_host_memory
+from gpudpc.data.rows import ArrayRows, Rows
+from gpudpc.data.rows.sparse import SparseRows
 from gpudpc.errors import InputError
 from gpudpc.estimator.training import Training
-from gpudpc.pairs.budget import format_memory
-from gpudpc.pairs.rows import ArrayRows, Rows
-from gpudpc.pairs.sparse_rows import SparseRows
+from gpudpc.sizes import format_memory
 
 
 def stacked(training: Training, new: Rows) -> Rows:

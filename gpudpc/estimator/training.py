@@ -10,19 +10,19 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from gpudpc.backends.arrays import Array, Ints, current_device, on_cuda, to_host
+from gpudpc.data.rows import ArrayRows, Rows
+from gpudpc.data.rows.sparse import SparseRows
+from gpudpc.data.validation import fingerprint
 from gpudpc.errors import InputError
 from gpudpc.estimator.external import ExternalRows, fingerprint_of, in_files
 from gpudpc.estimator.inputs import as_distances, as_rows, prepared
 from gpudpc.estimator.placement import is_far, loaded, scattered
 from gpudpc.features import Preparation, fit_preparation
-from gpudpc.pairs.geometries import geometry_of
-from gpudpc.pairs.geometry import Geometry
-from gpudpc.pairs.intake import fingerprint
-from gpudpc.pairs.matrix import Matrix
-from gpudpc.pairs.points import Points
-from gpudpc.pairs.rows import ArrayRows, Rows
-from gpudpc.pairs.sparse_matrix import SparseMatrix
-from gpudpc.pairs.sparse_rows import SparseRows
+from gpudpc.pairs.metrics.choose import geometry_of
+from gpudpc.pairs.metrics.geometry import Geometry
+from gpudpc.pairs.metrics.matrix import Matrix
+from gpudpc.pairs.metrics.points import Points
+from gpudpc.pairs.metrics.sparse_matrix import SparseMatrix
 
 # A smaller array is copied, so that the user may go on changing theirs.
 _MAX_BYTES_COPIED = 2**25

@@ -8,6 +8,8 @@ import numpy as np
 
 from gpudpc.backends.arrays import Floats
 from gpudpc.data.duplicates import Duplicates, find_duplicates
+from gpudpc.data.rows import Rows
+from gpudpc.data.validation import validate
 from gpudpc.data.weights import checked_weights, without_weightless
 from gpudpc.errors import InputError
 from gpudpc.estimator import fitting
@@ -17,11 +19,9 @@ from gpudpc.estimator.settings import Settings, choice_of
 from gpudpc.estimator.stacking import stacked
 from gpudpc.estimator.training import Training
 from gpudpc.neighbors import Neighbors, add_rows, find_neighbors
-from gpudpc.pairs.budget import row_memory
-from gpudpc.pairs.geometries import geometry_of
-from gpudpc.pairs.intake import inspect
-from gpudpc.pairs.rows import Rows
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.metrics.choose import geometry_of
+from gpudpc.pairs.sweep.budget import row_memory
+from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks import repair
 from gpudpc.peaks.classic.method import ClassicPeaks
 from gpudpc.peaks.clusters import Choice, Partition
@@ -43,7 +43,7 @@ def update(earlier: Fit, new: Rows, sample_weight: Any, parameters: dict[str, An
     with execution.open(
         geometry_of(training.prepared(new), training.metric), 0, light=True
     ) as space:
-        inspect(space)
+        validate(space)
     rows = stacked(training, new)
     if isinstance(peaks, GraphPeaks):
         whole = Training(rows, training.metric, training.preparation, is_own=True)
@@ -82,7 +82,7 @@ def _job(
     old, lineage = earlier.peaks, earlier.lineage
     assert isinstance(old, GraphPeaks)
     with stage("check"):
-        space, hashes = inspect(space)
+        space, hashes = validate(space)
         earlier.training.check_whole(training, hashes)
         duplicates = without_weightless(space, find_duplicates(space, hashes, weights))
     distinct, lists, known = (

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gpudpc.backends.arrays import Bools, Floats, Ints
 from gpudpc.errors import InputError
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.sweep.space import Space
 
 # Opens the training rows, for the few answers that need pairs again.
 SpaceOpener = Callable[[], AbstractContextManager[Space]]
@@ -88,5 +88,5 @@ class Peaks(ABC):
         return None
 
     @abstractmethod
-    def reach(self, rows: Ints) -> Floats | float:
+    def neighbor_radius(self, rows: Ints) -> Floats | float:
         """The distance from each of these rows beyond which a new row is not its neighbour."""

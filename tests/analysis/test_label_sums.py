@@ -5,12 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist, squareform
 
-from gpudpc.pairs.intake import inspect
-from gpudpc.pairs.label_sums import label_sums
-from gpudpc.pairs.matrix import Matrix
-from gpudpc.pairs.points import Points
-from gpudpc.pairs.rows import ArrayRows
-from gpudpc.pairs.space import open_space
+from gpudpc.data.rows import ArrayRows
+from gpudpc.data.validation import validate
+from gpudpc.pairs.metrics.matrix import Matrix
+from gpudpc.pairs.metrics.points import Points
+from gpudpc.pairs.reductions.label_sums import label_sums
+from gpudpc.pairs.sweep.space import open_space
 from tests.engines import ENGINES
 
 # Lone rows, clusters that share a tile, and clusters that span several.
@@ -20,7 +20,7 @@ SIZES = [1, 1, 1, 2, 3, 5, 9, 17, 40, 61]
 def swept(X, labels, metric, backend):
     geometry = Matrix(X) if metric == "precomputed" else Points(ArrayRows(X), metric)
     with open_space(geometry, backend) as space:
-        return label_sums(inspect(space)[0], labels)
+        return label_sums(validate(space)[0], labels)
 
 
 def distances_of(X, metric):

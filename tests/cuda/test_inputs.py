@@ -93,6 +93,6 @@ def test_a_model_gives_the_devices_memory_back(cupy, method):
 def test_compiling_shows_progress(cupy, monkeypatch, capsys, progress):
     pytest.importorskip("triton")
     monkeypatch.setattr(fusion, "_launchers", {})
-    monkeypatch.setattr("gpudpc.pairs.monitor._QUIET_SECONDS", 0)
+    monkeypatch.setattr("gpudpc.pairs.sweep.monitor._QUIET_SECONDS", 0)
     DensityPeaks(3, method="classic", backend="cupy", progress=progress).fit(X[:30])
     assert ("compiling GPU kernels" in capsys.readouterr().err) == progress

@@ -50,9 +50,12 @@ def modelled(request, interpreter, monkeypatch):
 def share_of_bound(X, backend):
     with space_of(X.astype(np.float32), backend) as space:
         exact, everything = exact_values(space), slice(0, len(X))
-        anchor, precision = space.geometry.anchor(backend, everything), space.geometry.precisions[0]
-        values = backend.kernels.values(anchor.tile(everything, precision))
-        return np.max(np.abs(values - exact) / anchor.error(precision).at(exact))
+        operand, precision = (
+            space.geometry.reference_operand(backend, everything),
+            space.geometry.precisions[0],
+        )
+        values = backend.kernels.values(operand.tile(everything, precision))
+        return np.max(np.abs(values - exact) / operand.error(precision).at(exact))
 
 
 @pytest.mark.parametrize("d", [2, 16, 32, 64, 768])

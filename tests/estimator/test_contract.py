@@ -23,7 +23,7 @@ from gpudpc.backends import cuda
 from gpudpc.backends.arrays import to_host
 from gpudpc.backends.generic import Kernels
 from gpudpc.errors import InputError
-from gpudpc.pairs import monitor
+from gpudpc.pairs.sweep import monitor
 from gpudpc.samples import blobs
 
 X, Y = blobs(300, 8, clusters=3)

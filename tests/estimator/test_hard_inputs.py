@@ -39,7 +39,7 @@ def assert_sound(model):
     assert np.all(np.diff(model.centers_) > 0)
 
 
-def test_two_piles(fit):
+def test_two_duplicate_groups(fit):
     model = fit([0, 0, 0, 5, 5, 5], 2)
     assert model.dc_ == (5 if model.method_ == "classic" else None)
     assert model.labels_.tolist() == [0, 0, 0, 1, 1, 1]

@@ -88,7 +88,7 @@ def test_predict_counts_the_nearest_rows_votes(engine, method, metric):
 
 @pytest.mark.parametrize("d", [2, 30])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
-def test_predict_skips_far_cells_and_stays_exact(metric, d):
+def test_predict_skips_far_lists_and_stays_exact(metric, d):
     data, _ = blobs(2700, d, clusters=12)
     data[-1] = 1e6
     model = DensityPeaks(400, method="classic", metric=metric, memory="6MB").fit(data[:1500])
@@ -96,7 +96,7 @@ def test_predict_skips_far_cells_and_stays_exact(metric, d):
     assert_array_equal(model.predict(data[1500:]), model.labels_[nearest])
 
 
-def test_predict_with_fewer_new_rows_than_make_the_cells():
+def test_predict_with_fewer_new_rows_than_make_the_lists():
     data, _ = blobs(2000, 3)
     model = DensityPeaks(20, backend=ENGINES["numpy-generic"](64)).fit(data)
     assert_array_equal(model.predict(data[:1000]), model.labels_[:1000])

@@ -125,7 +125,7 @@ def test_no_cluster_ends_under_the_least_size(least):
     assert np.bincount(model.labels_).min() >= least
 
 
-def test_copies_count_towards_a_clusters_size():
+def test_duplicates_count_towards_a_clusters_size():
     X, y = apart([300, 20], 2)
     assert fit(X, min_cluster_size=50).n_clusters_ == 1
     assert fit(np.repeat(X, 1 + 2 * y, axis=0), min_cluster_size=50).n_clusters_ == 2
@@ -148,7 +148,7 @@ def test_near_copies_change_nothing(times, dimensions):
 
 @pytest.mark.parametrize("noise", [0, 1e-3])
 @pytest.mark.parametrize("times", [3, 300])
-def test_a_few_piles_are_a_cluster_each(times, noise):
+def test_a_few_duplicate_groups_are_a_cluster_each(times, noise):
     y = np.repeat([0, 1, 2], times)
     X = np.random.default_rng(0).normal(5 * y[:, None], noise)
     assert np.array_equal(fit(X).labels_, y)

@@ -120,7 +120,7 @@ def test_rows_that_differ_in_the_last_bit(dtype):
     assert model.recut(3).n_clusters_ == 3
 
 
-def test_twenty_equal_piles():
+def test_twenty_equal_duplicate_groups():
     y = np.arange(800) % 20
     assert ari(y, labels_of(np.random.default_rng(0).uniform(size=(20, 2))[y])) == 1
 
@@ -132,7 +132,7 @@ def test_one_hot_values():
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("dimensions", [2, 20])
-def test_five_piles_and_a_stray_row(dimensions, seed):
+def test_five_duplicate_groups_and_a_stray_row(dimensions, seed):
     y = np.r_[np.arange(200) % 5, 5]
     labels = labels_of(np.random.default_rng(seed).normal(size=(6, dimensions))[y])
     assert ari(y[:-1], labels[:-1]) == 1

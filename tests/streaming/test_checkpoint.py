@@ -8,7 +8,7 @@ import pytest
 
 from gpudpc import DensityPeaks
 from gpudpc.errors import InputError
-from gpudpc.pairs import checkpoint, space
+from gpudpc.pairs.sweep import checkpoint, space
 from gpudpc.samples import blobs
 
 X = blobs(1200, 8, clusters=6, spread=2)[0]
@@ -17,7 +17,7 @@ SMALL = {"memory": "1MB", "backend": "numpy:fused"}
 KILLED = """
 import itertools, os, signal, sys
 from gpudpc import DensityPeaks
-from gpudpc.pairs import checkpoint
+from gpudpc.pairs.sweep import checkpoint
 from gpudpc.samples import blobs
 
 saves, save = itertools.count(), checkpoint._save

@@ -5,9 +5,9 @@ import pytest
 
 from gpudpc import DensityPeaks
 from gpudpc.backends import host
+from gpudpc.data.rows import Rows
 from gpudpc.errors import InputError
-from gpudpc.pairs import budget
-from gpudpc.pairs.rows import Rows
+from gpudpc.pairs.sweep import budget
 from gpudpc.samples import blobs
 
 X = blobs(1200, 200, clusters=4)[0]

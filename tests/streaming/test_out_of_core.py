@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 from gpudpc import DensityPeaks
+from gpudpc.data.rows import ArrayRows
+from gpudpc.data.rows.mapped import MappedArray
+from gpudpc.data.rows.scratch import Scratch
+from gpudpc.data.rows.streaming import StreamedRows
 from gpudpc.files import read, write_table
-from gpudpc.pairs.mapped import MappedArray
-from gpudpc.pairs.rows import ArrayRows
-from gpudpc.pairs.scratch import Scratch
-from gpudpc.pairs.streaming import StreamedRows
 from gpudpc.samples import blobs
 
 X, Y = blobs(2500, 96, clusters=5)

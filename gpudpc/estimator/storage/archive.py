@@ -13,8 +13,8 @@ from scipy.sparse import csr_array, issparse
 
 from gpudpc.atomic import replacing
 from gpudpc.backends.arrays import to_host
-from gpudpc.pairs.rows import ArrayRows, Rows
-from gpudpc.pairs.sparse_rows import own_csr
+from gpudpc.data.rows import ArrayRows, Rows
+from gpudpc.data.rows.sparse import own_csr
 
 Arrays = dict[str, NDArray[Any] | Rows]
 

@@ -6,8 +6,8 @@ Kinds and keys are the format. To rename a class or a field, change only the rig
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+from gpudpc.data.rows import Rows
 from gpudpc.estimator.storage.archive import Record
-from gpudpc.pairs.rows import Rows
 
 
 class Kind(NamedTuple):
@@ -34,9 +34,9 @@ KINDS = {
     "external rows": _kind(
         "estimator.external:ExternalRows", "location", shape="size", dtype="stored_dtype"
     ),
-    "sparse rows": _kind("pairs.sparse_rows:SparseRows", "matrix"),
+    "sparse rows": _kind("data.rows.sparse:SparseRows", "matrix"),
     "memory map": _kind(
-        "pairs.mapped:MappedArray", "path offset strides", shape="size", dtype="stored_dtype"
+        "data.rows.mapped:MappedArray", "path offset strides", shape="size", dtype="stored_dtype"
     ),
     "binary file": _kind(
         "files.lazy:MappedRows",
@@ -54,12 +54,8 @@ KINDS = {
     "duplicates": _kind("data.duplicates:Duplicates", "distinct inverse weights"),
     "classic method": _kind(
         "peaks.classic.method:ClassicPeaks",
-        "dc rho delta parent weights",
+        "dc rho delta parent weights list_order list_edges lists_within_dc graph_counts",
         kernel_sums="mass",
-        list_order="cell_order",
-        list_edges="cell_edges",
-        lists_within_dc="touches",
-        graph_counts="linked_counts",
     ),
     "graph method": _kind(
         "peaks.graph.method:GraphPeaks",

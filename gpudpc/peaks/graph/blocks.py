@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from gpudpc.backends.arrays import Array
-from gpudpc.pairs.space import Space, split
+from gpudpc.pairs.sweep.space import Space, split
 
 _SAMPLE = 2048
 

@@ -9,7 +9,7 @@ from gpudpc.backends.graph.generic import gather
 from gpudpc.backends.indexing import put, take
 from gpudpc.data.duplicates import Duplicates
 from gpudpc.neighbors import find_neighbors
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.sweep.space import Space
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import numpy as np
 from gpudpc.backends.arrays import Array, Floats, Ints, to_host
 from gpudpc.backends.graph.generic import gather
 from gpudpc.backends.indexing import take
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks.graph.blocks import by_blocks
 from gpudpc.peaks.parents import nearest_denser
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpudpc.backends.arrays import Array, Floats, to_host
 from gpudpc.backends.graph.generic import gather
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks.graph.blocks import by_blocks, sample_of
 
 NEAR = 10  # the neighbours that give a row its density

@@ -10,7 +10,7 @@ from gpudpc.backends import scatter
 from gpudpc.backends.arrays import Array, Floats, Ints, to_host
 from gpudpc.backends.graph import graph_kernels
 from gpudpc.backends.graph.generic import gather
-from gpudpc.pairs.space import Space, split
+from gpudpc.pairs.sweep.space import Space, split
 from gpudpc.peaks.graph.blocks import by_blocks
 from gpudpc.peaks.graph.density import STEPS, Density
 

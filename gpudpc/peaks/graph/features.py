@@ -8,9 +8,9 @@ from scipy.linalg import eigh, qr
 
 from gpudpc.backends.arrays import Array, Floats, Ints, to_host
 from gpudpc.backends.backend import Backend
-from gpudpc.pairs.matrix import Matrix
-from gpudpc.pairs.points import Points, RowGeometry
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.metrics.matrix import Matrix
+from gpudpc.pairs.metrics.points import Points, RowGeometry
+from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks.graph.blocks import blocks_of, sample_of
 
 COMPONENTS = 64

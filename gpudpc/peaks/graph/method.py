@@ -14,7 +14,7 @@ from gpudpc.data.near_duplicates import random_distances
 from gpudpc.errors import InputError
 from gpudpc.neighbors import Neighbors
 from gpudpc.neighbors.given import measured
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks.clusters import Choice, Description, Partition, Peaks, SpaceOpener
 from gpudpc.peaks.graph import cutting, halo
 from gpudpc.peaks.graph.communities import Communities
@@ -103,7 +103,7 @@ class GraphPeaks(Peaks):
         indices = self.duplicates.distinct.astype(np.int32)[to_host(indices)][inverse]
         return None if distances is None else to_host(distances)[inverse], indices
 
-    def reach(self, rows: Ints) -> Floats:
+    def neighbor_radius(self, rows: Ints) -> Floats:
         return self.farthest[self.duplicates.inverse[rows]]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -113,7 +113,7 @@ class GraphPeaks(Peaks):
 
     @cached_property
     def _links(self) -> tuple[Floats, Ints]:
-        return self.duplicates.spread_links(self.tree.delta, self.tree.parent)
+        return self.duplicates.spread_parents(self.tree.delta, self.tree.parent)
 
     def _offered(self, min_size: int) -> dict[int, Ints]:
         """Each offered level's labels of the leaves, by its count."""

@@ -11,7 +11,7 @@ from gpudpc.backends.indexing import inverse, take
 from gpudpc.data.duplicates import Duplicates
 from gpudpc.data.near_duplicates import near_duplicates, tight_groups
 from gpudpc.neighbors import Neighbors
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks.graph.collapse import WeightedRows
 from gpudpc.peaks.graph.communities import Communities, find_communities
 from gpudpc.peaks.graph.decision import decision_graph
@@ -141,7 +141,7 @@ def _spread(space: Space, groups: Duplicates, tree: PeakTree) -> PeakTree:
     """The tree of all the distinct rows. A near-duplicate follows the first of its group."""
     if len(groups.distinct) == len(space):
         return tree
-    delta, parent = groups.spread_links(tree.delta, tree.parent)
+    delta, parent = groups.spread_parents(tree.delta, tree.parent)
     others = np.flatnonzero(groups.first != np.arange(len(space)))
     delta[others] = space.geometry.distance(space.local().pair_values(others, parent[others]))
     delta[parent < 0] = delta.max()

@@ -4,7 +4,7 @@ import numpy as np
 
 from gpudpc.backends.arrays import Array, Floats, Ints, to_host
 from gpudpc.backends.graph.generic import gather
-from gpudpc.pairs.space import Space
+from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks.graph.blocks import by_blocks
 from gpudpc.peaks.graph.density import NEAR
 
