@@ -81,8 +81,9 @@ def _other_levels(found: Communities) -> tuple[list[Ints], list[Ints]]:
         picked.append(found.parts)
     # Finer levels than one whose borders are no valleys are not tried.
     too_many = counts[0] if found.by_persistence or found.is_forced else np.inf
-    for place in np.argsort(-found.scores, kind="stable") if counts[0] > 1 else ():
-        level = found.levels[place]
+    places = np.argsort(-found.scores, kind="stable") if counts[0] > 1 else ()
+    by_score = [found.levels[place] for place in places]
+    for level in by_score:
         apart = np.abs(np.log(level.count / np.array(counts))).min() > np.log(MIN_RATIO)
         if len(counts) == MAX_LEVELS - 1:  # the last is much finer, for detail under broad topics
             apart = apart and level.count > _DETAIL * counts[0]
@@ -93,6 +94,9 @@ def _other_levels(found: Communities) -> tuple[list[Ints], list[Ints]]:
             continue
         counts.append(level.count)
         picked.append(level.labels)
+    if len(counts) < MAX_LEVELS and not found.by_persistence:  # or else much coarser
+        most = min(counts[0] / _DETAIL, min(counts) / MIN_RATIO)
+        picked += [level.labels for level in by_score if 1 < level.count < most][:1]
     picked.sort(key=np.max)
     coarser, below = [], np.arange(counts[0])
     for labels in picked[::-1]:
