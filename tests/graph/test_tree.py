@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.cluster.hierarchy import fcluster, is_valid_linkage
+from scipy.cluster.hierarchy import fcluster, is_valid_linkage, linkage
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, make_moons
 from sklearn.metrics import adjusted_rand_score as ari
 
 from gpudpc import DensityPeaks
+from gpudpc.peaks.graph.tree import Tree
 from gpudpc.samples import blobs
 
 DATA = {
@@ -138,3 +139,11 @@ def test_manhattan_equals_its_precomputed_matrix():
     matrix = cdist(X, X, "cityblock")
     assert np.array_equal(DensityPeaks(metric="precomputed").fit_predict(matrix), direct)
     assert ari(y, direct) == 1
+
+
+def test_a_scipy_linkage_is_cut_as_scipy_cuts_it():
+    merges = linkage(DATA["overlapping"][:60], "average")
+    tree = Tree.from_linkage(merges, np.ones(60))
+    for count in (1, 2, 7, 60):
+        assert ari(tree.cut(count, exactly=True), fcluster(merges, count, "maxclust")) == 1
+    assert np.unique(tree.cut(7, min_size=4, exactly=True), return_counts=True)[1].min() >= 4

@@ -12,7 +12,7 @@ from gpudpc.peaks.gamma import by_gamma
 from gpudpc.peaks.graph.communities import Communities
 from gpudpc.peaks.graph.forest import join
 from gpudpc.peaks.graph.hierarchy import refined
-from gpudpc.peaks.graph.louvain import contracted
+from gpudpc.peaks.graph.louvain import contracted, totals_inside
 from gpudpc.peaks.graph.partitions import majority, meet, overlaps, totals
 from gpudpc.peaks.graph.pipeline import PeakTree, densest_rows, links_of
 from gpudpc.peaks.graph.tree import Tree
@@ -97,7 +97,7 @@ def _on_nodes(found: Communities, labels: Ints) -> Ints:
 
 def _score(found: Communities, labels: Ints) -> float:
     of_nodes = _on_nodes(found, labels)
-    coverage = contracted(found.adjacency, of_nodes).trace() / found.adjacency.sum()
+    coverage = totals_inside(found.adjacency, of_nodes).sum() / found.adjacency.sum()
     return found.criterion.score_at_count(of_nodes, coverage)
 
 

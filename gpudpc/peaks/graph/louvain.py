@@ -43,6 +43,13 @@ def contracted(adjacency: csr_array, labels: Ints) -> csr_array:
     return members.tocsr() @ ends
 
 
+def totals_inside(adjacency: csr_array, labels: Ints) -> Floats:
+    """The diagonal of `contracted`, at less cost."""
+    own = np.repeat(labels, np.diff(adjacency.indptr))
+    inside = own == labels[adjacency.indices]
+    return np.bincount(own, adjacency.data * inside, labels.max() + 1).astype(np.float64)
+
+
 def levels_of(adjacency: csr_array, sizes: Ints, resolution: float) -> list[Level]:
     """The nodes themselves, and then each partition with fewer clusters than the one before."""
     whole = adjacency.sum()

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from gpudpc.backends.arrays import Bools, Floats, Ints
 from gpudpc.peaks.graph.edges import Contracted
-from gpudpc.peaks.graph.louvain import contracted
+from gpudpc.peaks.graph.louvain import contracted, totals_inside
 
 # In log density. The best cuts through Gaussian and uniform rows reach about 0.3.
 _MIN_DEPTH = 0.45
@@ -47,7 +47,7 @@ class Valleys:
     def _depths(self, groups: Ints) -> tuple[Floats, Floats]:
         """Each group's mean span on borders less that on all edges; and border weight."""
         parts = self.weight, self.span
-        weight, span = (contracted(part, groups).diagonal() for part in parts)
+        weight, span = (totals_inside(part, groups) for part in parts)
         inner = [np.bincount(groups, part.diagonal()) for part in parts]
         border = weight - inner[0]
         depth = (span - inner[1]) / np.maximum(border, 1) - span / np.maximum(weight, 1)
