@@ -22,6 +22,9 @@ _MIN_RECALL_ACROSS = 0.85
 # A list this nearly as close as the nearest is always probed, so that a row finds itself
 # however rounding ranked the two when it was assigned.
 _MIN_LIMIT = 0.02
+# Along a line, few neighbours lie in other lists, and one border that no edge crosses cuts the
+# graph in two. There, all but the rows at a list's centre probe the next list.
+_FEW_ACROSS, _MIN_LIMIT_ON_A_LINE = 0.1, 0.9
 _MIN_WIDTH = 4
 _FIRST_WIDTH = 32
 
@@ -95,7 +98,8 @@ def _narrowest(ways: list[tuple[Floats, Floats]], across: Bools, total: int) -> 
     # Twice the width that all rows alike would need leaves room for the rows that need more.
     width = int(min(total, max(_MIN_WIDTH, 2 * (_least_passing(ranks.min(axis=0), across) + 1))))
     limit = _least_passing(np.where(ranks < width, remoteness, np.inf).min(axis=0), across)
-    return Probing(width, max(limit, _MIN_LIMIT))
+    floor = _MIN_LIMIT_ON_A_LINE if 0 < across.mean() < _FEW_ACROSS else _MIN_LIMIT
+    return Probing(width, max(limit, floor))
 
 
 def _ranks(backend: Backend, keys: Array) -> Array:

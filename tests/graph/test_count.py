@@ -27,6 +27,11 @@ def test_a_large_gaussian_is_one_cluster(shape):
     assert fit(np.random.default_rng(0).normal(size=shape).astype(np.float32)).n_clusters_ == 1
 
 
+@pytest.mark.parametrize("seed", [0, 2, 4])
+def test_the_approximate_search_does_not_cut_a_line(seed):
+    assert fit(np.random.default_rng(seed).normal(size=(60_000, 1))).n_clusters_ == 1
+
+
 def test_a_lattice_and_a_stretched_gaussian_are_one_cluster():
     assert fit(np.mgrid[:30, :30].reshape(2, -1).T).n_clusters_ == 1
     assert fit(np.random.default_rng(0).normal(size=(3000, 50)) / np.arange(1, 51)).n_clusters_ == 1
