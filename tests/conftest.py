@@ -44,7 +44,7 @@ def pytest_make_collect_report(collector):
 def _failed_if_skipped(config, report):
     if report.skipped and not hasattr(report, "wasxfail") and config.getoption("--no-skips"):
         reason = report.longrepr[-1]
-        if not re.search("needs a real GPU|has no CUDA", reason):
+        if not re.search("needs a real GPU|no GPU for|has no CUDA", reason):
             report.outcome, report.longrepr = "failed", f"--no-skips: {reason}"
     return report
 

@@ -44,6 +44,7 @@ class Fit:
         # The graph method's cuts read the rows once at most.
         return execution.open(self.training.unchanged(), light=isinstance(self.peaks, GraphPeaks))
 
+    @releasing_memory()
     def recut(self, choice: Choice, execution: Execution) -> "Fit":
         partition = self.peaks.cut(choice, partial(self.space, execution))
         return replace(self, partition=partition, lineage=Lineage.first(partition))
@@ -56,6 +57,7 @@ class Fit:
                 self.partition.halo = self.peaks.halo(self.partition, opener)
         return self.partition.halo
 
+    @releasing_memory()
     def supported_counts(self, min_size: int | None, execution: Execution) -> list[int]:
         if self.partition.supported_counts is None:
             opener = partial(self.space, execution)

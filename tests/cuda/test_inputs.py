@@ -82,11 +82,18 @@ def test_a_model_gives_the_devices_memory_back(cupy, method):
     pool = cupy.get_default_memory_pool()
     gc.collect()
     pool.free_all_blocks()
-    before = pool.total_bytes()
+    before = pool.used_bytes()
     model = DensityPeaks(3, method=method, **GENERIC)
-    for step in (model.fit, model.predict, lambda _: model.recut(n_clusters=2).halo_):
-        step(X)
-        assert pool.total_bytes() <= before
+    for step in ("fit", "predict", "recut"):
+        model.recut(n_clusters=2).halo_ if step == "recut" else getattr(model, step)(X)
+        held = pool.total_bytes()
+        pool.free_all_blocks()
+        assert pool.total_bytes() == held, step
+        # The neighbour lists stay, and the rows once predict has used them.
+        assert pool.used_bytes() - before < 300 * len(X)
+    del model
+    gc.collect()
+    assert pool.used_bytes() <= before
 
 
 @pytest.mark.parametrize("progress", [True, False])

@@ -117,7 +117,12 @@ def search_lists(
         if squared != 0:
             rows = block_parts(queries[4], down, steps, DEPTH)
             columns = block_parts(references[4], across, steps, DEPTH)
-            rough = squared_distances(rows, columns, steps, DEPTH)
+            rough = squared_distances(
+                (rows[0][:, None], rows[1], 0 * down),
+                (columns[0][None, :], columns[1], 0 * across),
+                steps,
+                DEPTH,
+            )
             trusted = tl.load(rows[1]) * _DOUBT + 1e-28
             values = rough.to(tl.float64)
             if tl.max(tl.max((others & (rough < trusted[:, None])).to(tl.int32), 1)) > 0:

@@ -14,12 +14,16 @@ from gpudpc.backends.cuda.programs.operands import INF, SIDE, block_parts
 def squared_distances(
     rows: tl.tuple, columns: tl.tuple, steps: tl.tensor, DEPTH: tl.constexpr
 ) -> tl.tensor:
-    """Each side has vectors of where its rows' halves and squared lengths lie."""
-    x, x_norms = rows
-    y, y_norms = columns
+    """A side has where its halves and its squared lengths start, and its rows' offsets there.
+
+    Rows of one block share a start, which saves registers. Other rows each have their own.
+    """
+    x, x_norms, down = rows
+    y, y_norms, across = columns
     deep = tl.arange(0, DEPTH)
-    xs, ys = x[:, None] + deep[None, :], y[None, :] + deep[:, None]
-    total = tl.full((x.shape[0], y.shape[0]), 0, tl.float32)
+    xs = x + (down[:, None] * DEPTH + deep[None, :])
+    ys = y + (across[None, :] * DEPTH + deep[:, None])
+    total = tl.full((down.shape[0], across.shape[0]), 0, tl.float32)
     for _ in range(steps):
         x_high, x_low = tl.load(xs), tl.load(xs + SIDE * DEPTH)
         y_high, y_low = tl.load(ys), tl.load(ys + SIDE * DEPTH)
@@ -31,8 +35,8 @@ def squared_distances(
         total += part
         xs += 2 * SIDE * DEPTH
         ys += 2 * SIDE * DEPTH
-    x_unit, y_unit = tl.load(x_norms + SIDE), tl.load(y_norms + SIDE)
-    norms = tl.load(x_norms)[:, None] + tl.load(y_norms)[None, :]
+    x_unit, y_unit = tl.load(x_norms + SIDE + down), tl.load(y_norms + SIDE + across)
+    norms = tl.load(x_norms + down)[:, None] + tl.load(y_norms + across)[None, :]
     return tl.fma(total * (-2 * x_unit)[:, None], y_unit[None, :], norms)
 
 
@@ -45,9 +49,7 @@ def block_values(
     x, x_norms = block_parts(rows, top, steps, DEPTH)
     y, y_norms = block_parts(columns, left, steps, DEPTH)
     down, across = tl.arange(0, SIDE), tl.arange(0, WIDE)
-    values = squared_distances(
-        (x + down * DEPTH, x_norms + down), (y + across * DEPTH, y_norms + across), steps, DEPTH
-    )
+    values = squared_distances((x, x_norms, down), (y, y_norms, across), steps, DEPTH)
     itself = tl.load(own + top + down, top + down < n_rows, -1).to(tl.int32) - left
     return tl.where(across[None, :] == itself[:, None], INF, values)
 
