@@ -2,6 +2,7 @@
 
 import _thread
 import io
+import signal
 import subprocess
 import sys
 import threading
@@ -183,7 +184,10 @@ def test_overlapping_fits_leave_the_thread_limits_alone():
         assert threadpool_info() == before
 
 
-def test_an_interrupt_drops_the_remaining_tiles(monkeypatch):
+def test_an_interrupt_drops_the_remaining_tiles(monkeypatch, request):
+    # A shell starts background jobs with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     calls, sums = [], Kernels.kernel_sums
 
     def interrupting(*args):
