@@ -14,7 +14,7 @@ from gpudpc.backends.arrays import Floats, Ints
 from gpudpc.errors import InputError
 
 STARTS = ("k-means++", "random", "first")
-Start = str | Sequence[int]
+type Start = str | Sequence[int]
 
 # Work is counted in multiplications; an iteration takes rows × clusters × features of them.
 MAX_ITERATION_WORK = 5e10

@@ -17,7 +17,7 @@ from gpudpc.backends.arrays import Floats, Ints
 from gpudpc.estimator.execution import Execution
 from gpudpc.features import Scale
 
-Columns = dict[str, NDArray[Any]]
+type Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -44,7 +44,7 @@ def dendrogram(
     ax.set_xticks(5 + 10 * np.arange(len(ticks)), ticks, rotation=90, size="x-small")
     if 1 < n_clusters < count:
         height = tree[count - n_clusters - 1 : count - n_clusters + 1, 2].mean()
-        ax.axhline(height, color=ACCENT, linestyle="--", linewidth=1)
+        ax.axhline(float(height), color=ACCENT, linestyle="--", linewidth=1)
     # In many dimensions the top merges lie close together, far above 0.
     lowest, highest = tree[count - shown, 2], tree[-1, 2]
     bottom = 0 if shown == count else max(0, lowest - 0.2 * (highest - lowest or highest))

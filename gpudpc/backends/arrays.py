@@ -16,9 +16,9 @@ from array_api_compat import (
 from numpy.typing import NDArray
 
 Array = Any  # of any array-API library, on any device
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.int64]
+type Bools = NDArray[np.bool_]
 
 
 def to_host(array: Array) -> NDArray[Any]:

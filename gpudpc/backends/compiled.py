@@ -4,11 +4,9 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import numpy as np
-
-P = ParamSpec("P")
 
 # Interpreting this many entries takes about as long as loading compiled code.
 _MAX_INTERPRETED = 2**17
@@ -27,7 +25,7 @@ def compiled(loop: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     return dispatcher
 
 
-def sequential(loop: Callable[P, None]) -> Callable[P, None]:
+def sequential[**P](loop: Callable[P, None]) -> Callable[P, None]:
     """Decorates a loop over vectors that leaves its results in them. It must work on lists too."""
 
     @wraps(loop)

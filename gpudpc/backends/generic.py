@@ -12,7 +12,7 @@ from gpudpc.backends.tiles import DensityKernel, Frame, Precision, Tile, Weights
 if TYPE_CHECKING:
     from gpudpc.backends.library import Library
 
-Side = tuple[Array, ...]  # a partial result: arrays with an entry for each row, or each column
+type Side = tuple[Array, ...]  # a partial result: arrays with an entry for each row, or each column
 
 
 class Kernels:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from gpudpc.backends.arrays import Array
 
 # product: |x|² + |y|² - 2x·y. squares, absolute: direct differences. stored: given values.
-Form = Literal["product", "squares", "absolute", "stored"]
+type Form = Literal["product", "squares", "absolute", "stored"]
 
 
 class Precision(NamedTuple):

@@ -17,7 +17,7 @@ from gpudpc.estimator import DensityPeaks
 # Enough rows for every compiled loop and kernel to be used once.
 _WARM_UP_ROWS = 12_000
 
-Maker = Callable[[], NDArray[Any]]  # picklable, so that each process makes its own input
+type Maker = Callable[[], NDArray[Any]]  # picklable, so that each process makes its own input
 
 
 @dataclass(frozen=True)

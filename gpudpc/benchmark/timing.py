@@ -5,16 +5,14 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
-
-T = TypeVar("T")
 
 _POLL_SECONDS = 0.02
 
 
-def timed(function: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
+def timed[T](function: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
     """The seconds and result of the fastest call.
 
     A call that uses a device must wait for it, as a fit does when it fetches its results.
@@ -28,7 +26,7 @@ def timed(function: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
     return min((once() for _ in range(repeats)), key=lambda run: run[0])
 
 
-def peak_memory(function: Callable[[], T], used: Callable[[], int]) -> tuple[int, T]:
+def peak_memory[T](function: Callable[[], T], used: Callable[[], int]) -> tuple[int, T]:
     """The highest reading of `used` during a call, and the call's result."""
     peak, done = used(), threading.Event()
 
@@ -47,7 +45,7 @@ def peak_memory(function: Callable[[], T], used: Callable[[], int]) -> tuple[int
     return max(peak, used()), result
 
 
-def isolated(function: Callable[..., T], *arguments: Any) -> T:
+def isolated[T](function: Callable[..., T], *arguments: Any) -> T:
     """Call in a new process, whose memory and thread pools owe nothing to earlier runs."""
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()

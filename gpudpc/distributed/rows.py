@@ -20,7 +20,7 @@ _MAX_CHUNK_BYTES = 2 << 30
 _CHUNKS_PER_ROOM = 8
 _MAX_UPLOADS = 4  # at once
 
-Maker = Callable[[str, slice], Any]  # the future of a run of rows, on a worker
+type Maker = Callable[[str, slice], Any]  # the future of a run of rows, on a worker
 
 
 class SpreadRows(FarRows):

@@ -16,7 +16,7 @@ from gpudpc.data.rows.bits import BitRows
 from gpudpc.distributed.resident import Resident, dumps
 from gpudpc.pairs.sweep.fold import Fold, State, on_device
 
-View = tuple[Any, ...]  # which of the stored rows, or None for all; and whether to unpack bits
+type View = tuple[Any, ...]  # which of the stored rows, or None for all; and whether to unpack bits
 
 backend_for = lru_cache(maxsize=1)(choose)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-Annotations = dict[str, NDArray[Any]]
+type Annotations = dict[str, NDArray[Any]]
 
 # The command line keeps the input's other columns under the first, and names some by the rest.
 _COLUMNS = ("carried_arrow", "text_column", "report_columns")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from gpudpc.backends.backend import Backend
 from gpudpc.backends.choose import choose
@@ -28,8 +28,6 @@ PARAMETERS = ("backend", "memory", "client", "checkpoint", "progress")
 _MAX_HALVINGS = 4
 _MIN_FREE = 16 << 20
 
-R = TypeVar("R")
-
 
 @dataclass(frozen=True)
 class Execution:
@@ -46,7 +44,7 @@ class Execution:
         return cls(*(given[name] for name in PARAMETERS))
 
     @releasing_memory()
-    def run(
+    def run[R](
         self,
         geometry: Geometry,
         job: Callable[[Space, bool], R],

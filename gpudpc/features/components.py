@@ -84,7 +84,7 @@ def _leading(
     mean, variances = sparse.moments(matrix)
     variances *= len(rows) / (len(rows) - 1)
     count = int(pca) if isinstance(pca, Integral) else None
-    found = sparse.leading_components(matrix, mean, variances.sum(), count, pca)
+    found = sparse.leading_components(matrix, mean, float(variances.sum()), count, pca)
     return found and (mean - scaling.shift, *found, variances)
 
 

@@ -13,7 +13,7 @@ from gpudpc.features.blocks import finite_blocks
 from gpudpc.features.preparation import Preparation
 
 SCALES = ("standard", "minmax", "range", "unit")
-Scale = str | Sequence[float] | Floats | None
+type Scale = str | Sequence[float] | Floats | None
 
 
 def fit_scaling(rows: Rows, scale: Scale) -> Preparation:

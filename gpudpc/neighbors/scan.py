@@ -24,7 +24,7 @@ from gpudpc.pairs.sweep.space import Space, split
 _MIN_PART = 8192
 _ENOUGH_QUERIES = 2**16
 
-Task = tuple[Ints, Ints]  # for each list, where its queries start and stop; and its references
+type Task = tuple[Ints, Ints]  # for each list, where its queries start and stop; and its references
 
 
 class Postings(NamedTuple):

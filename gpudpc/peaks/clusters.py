@@ -14,7 +14,7 @@ from gpudpc.errors import InputError
 from gpudpc.pairs.sweep.space import Space
 
 # Opens the training rows, for the few answers that need pairs again.
-SpaceOpener = Callable[[], AbstractContextManager[Space]]
+type SpaceOpener = Callable[[], AbstractContextManager[Space]]
 
 
 @dataclass(frozen=True)

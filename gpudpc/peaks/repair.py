@@ -28,7 +28,7 @@ _MIN_AGREEMENT = 0.9  # the share of a cluster's rows that a merge must take alo
 _MIN_CHANGE = 3  # by which the share of edges between two parts grows to merge, or falls to split
 _MAX_CHANCE = 1e-6  # that a new topic has so few old rows by luck
 
-Edges = tuple[Ints, Ints]  # some rows, and the near neighbours of each
+type Edges = tuple[Ints, Ints]  # some rows, and the near neighbours of each
 
 
 def are_ordinary(lists: Neighbors, weights: Floats, old: int, clustered: int) -> bool:
@@ -89,8 +89,8 @@ def repaired(
     """
     old, count, leaves = len(before), before.max() + 1, peaks.tree.leaves
     near, distances = _near(peaks)
-    source = main_overlap(proposed[:old], before, proposed.max() + 1)[0]
-    of_leaf, known = main_overlap(leaves[:old], before, leaves.max() + 1)
+    source = main_overlap(proposed[:old], before, int(proposed.max()) + 1)[0]
+    of_leaf, known = main_overlap(leaves[:old], before, int(leaves.max()) + 1)
     labels = np.r_[before, np.where(known[leaves] > 0, of_leaf[leaves], source[proposed])[old:]]
 
     # A fresh cluster leaves the old ones whole, or else those of its pieces do that are recent.
@@ -118,7 +118,9 @@ def repaired(
 
 def _finest_level(peaks: GraphPeaks) -> Ints:
     tree = Tree(peaks.tree.merges, totals(peaks.tree.leaves, peaks.duplicates.weights))
-    return np.unique(tree.cut(peaks.tree.counts.max()), return_inverse=True)[1][peaks.tree.leaves]
+    return np.unique(tree.cut(int(peaks.tree.counts.max())), return_inverse=True)[1][
+        peaks.tree.leaves
+    ]
 
 
 def _near(peaks: GraphPeaks) -> tuple[Ints, Floats]:
@@ -140,7 +142,7 @@ def _is_recent(labels: Ints, start: int) -> Bools:
 def _may_leave(groups: Ints, before: Ints, peaks: GraphPeaks, choice: Choice) -> Bools:
     """The rows of each group but 0 that is large enough, and is no old cluster's main part."""
     allowed = np.bincount(groups, peaks.duplicates.weights) >= (choice.min_cluster_size or 0)
-    allowed[main_overlap(before, groups[: len(before)], before.max() + 1)[0]] = False
+    allowed[main_overlap(before, groups[: len(before)], int(before.max()) + 1)[0]] = False
     return allowed[groups] & (groups > 0)
 
 

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from gpudpc.backends.arrays import Floats, Ints
 
-Distances = Callable[[Ints, Ints], NDArray[Any]]
+type Distances = Callable[[Ints, Ints], NDArray[Any]]
 
 MAP_ROWS = 20_000  # more dots than this only cover each other
 _STRESS_ROWS = 600

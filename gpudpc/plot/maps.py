@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from gpudpc.estimator import DensityPeaks
 
 LAYOUTS = ("auto", "neighbors", "mds")
-LayoutChoice = str | MapLayout | ArrayLike
+type LayoutChoice = str | MapLayout | ArrayLike
 
 
 def model_layout(model: "DensityPeaks", layout: LayoutChoice = "auto") -> MapLayout:

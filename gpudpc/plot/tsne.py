@@ -13,7 +13,7 @@ from scipy import fft, sparse
 
 from gpudpc.backends.arrays import Floats, Ints
 
-Positions = NDArray[np.complex64]
+type Positions = NDArray[np.complex64]
 
 _MOMENTUM = 0.8
 _RATE = 1.5  # above 1 + momentum, two linked points would oscillate

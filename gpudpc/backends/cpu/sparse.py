@@ -5,7 +5,7 @@ import numpy as np
 from gpudpc.backends.arrays import Array
 from gpudpc.backends.compiled import compiled
 
-Compressed = tuple[Array, Array, Array]  # offsets, positions, values
+type Compressed = tuple[Array, Array, Array]  # offsets, positions, values
 
 
 @compiled

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 # Wraps steps in a progress bar, given how many there are and what to call them.
-Track = Callable[[Iterable[Any], int, str], Iterable[Any]]
+type Track = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 _COMPILING_SECONDS = 40.0
 _LOADING_SECONDS = 2.0  # importing CuPy and Triton, making a context, and the trial

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gpudpc.backends.arrays import Array, dtype_name, to_host
 from gpudpc.backends.indexing import beside, take
 
-Index = slice | NDArray[np.integer[Any]]
+type Index = slice | NDArray[np.integer[Any]]
 
 _PIECE_BYTES = 4 << 20
 

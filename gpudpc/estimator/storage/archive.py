@@ -16,7 +16,7 @@ from gpudpc.backends.arrays import to_host
 from gpudpc.data.rows import ArrayRows, Rows
 from gpudpc.data.rows.sparse import own_csr
 
-Arrays = dict[str, NDArray[Any] | Rows]
+type Arrays = dict[str, NDArray[Any] | Rows]
 
 
 @dataclass(frozen=True)

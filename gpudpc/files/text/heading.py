@@ -8,7 +8,7 @@ from gpudpc.errors import InputError
 from gpudpc.files.cells import is_missing, is_number, is_value
 from gpudpc.files.dataset import ReadOptions, listed
 
-Record = list[str]
+type Record = list[str]
 _WHOLE = re.compile(r"[-+]?\d+")
 _JUDGED_COLUMNS = 64
 

@@ -23,7 +23,7 @@ _SAMPLE_PER_CENTROID = 16
 _ROUNDS = 2
 
 # What is kept of a block of rankings: from the backend, the rows' numbers and their keys.
-Digest = Callable[[Backend, Array, Array], tuple[Array, ...]]
+type Digest = Callable[[Backend, Array, Array], tuple[Array, ...]]
 
 
 def find_centroids(space: Space, count: int, rng: np.random.Generator) -> Floats:

@@ -30,7 +30,7 @@ _FORMAT = "gpudpc checkpoint 2"
 _MANIFEST = "gpudpc-checkpoint.json"
 _OWN_DRAFT = re.compile(r"\.[0-9a-f]{8}\.gpudpc-(checkpoint\.json|sweep-\d+\.npz)")
 
-Steps = Iterator[tuple[int, State]]
+type Steps = Iterator[tuple[int, State]]
 
 
 class Checkpoint:

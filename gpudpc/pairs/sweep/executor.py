@@ -9,7 +9,7 @@ from gpudpc.backends.backend import Backend
 from gpudpc.pairs.metrics.geometry import Geometry
 from gpudpc.pairs.sweep.fold import Fold, State
 
-Work = Callable[[Backend, Any], Any]
+type Work = Callable[[Backend, Any], Any]
 
 
 class Executor(Protocol):

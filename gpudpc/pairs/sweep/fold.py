@@ -11,8 +11,8 @@ from gpudpc.backends.arrays import Array
 from gpudpc.backends.backend import Backend
 from gpudpc.pairs.metrics.geometry import Geometry
 
-State = tuple[Array, ...]  # an accumulator: arrays on one device, of a bounded size for each row
-Partial = tuple[Any, ...]  # what one task or tile adds to it: arrays, slices and numbers
+type State = tuple[Array, ...]  # an accumulator: arrays on one device, of bounded size per row
+type Partial = tuple[Any, ...]  # what one task or tile adds to it: arrays, slices and numbers
 
 
 @dataclass(frozen=True, eq=False)

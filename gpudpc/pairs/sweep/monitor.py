@@ -4,9 +4,6 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _QUIET_SECONDS = 1.0
 
@@ -37,7 +34,7 @@ class Monitor:
         ) as bar:
             yield bar.update
 
-    def track(self, results: Iterable[T], total: int, label: str = "") -> Iterator[T]:
+    def track[T](self, results: Iterable[T], total: int, label: str = "") -> Iterator[T]:
         """The results, behind a bar."""
         with self.bar(total, label) as advance:
             for result in results:

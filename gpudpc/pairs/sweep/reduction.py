@@ -8,7 +8,7 @@ result. A batch of tasks waits for the device once for its error bounds and once
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from array_api_compat import is_array_api_obj
@@ -23,8 +23,6 @@ from gpudpc.pairs.metrics.geometry import Error, Geometry, ReferenceOperand
 from gpudpc.pairs.sweep.fold import Fold, Partial
 from gpudpc.pairs.sweep.space import Space
 from gpudpc.pairs.sweep.tasks import Block, Task, numbers
-
-T = TypeVar("T")
 
 _VALUES_PER_RESULT = 64  # what a batch allows for one row's result from one tile
 _FEATURES_PER_REDUCTION = 12  # a pass over a tile costs about as much as this many features
@@ -185,7 +183,7 @@ class _Result:
             put(old, places, xp.astype(new, old.dtype, copy=False))
 
 
-def _groups(items: Sequence[T], cost: Callable[[T], int], room: int) -> Iterator[Sequence[T]]:
+def _groups[T](items: Sequence[T], cost: Callable[[T], int], room: int) -> Iterator[Sequence[T]]:
     """Runs of items that cost `room` at most, or are a single item."""
     start = held = 0
     for place, item in enumerate(items):

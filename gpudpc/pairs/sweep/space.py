@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -23,9 +23,6 @@ from gpudpc.pairs.sweep.monitor import Monitor
 from gpudpc.sizes import parse_memory
 
 _MAX_GATHERED_SHARE = 1 / 16
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def split(start: int, stop: int, most: int) -> list[slice]:
@@ -87,7 +84,7 @@ class Space:
         least = self.tile_rows if self.geometry.dense else 1
         return split(0, count, max(least, self.tile_rows**2 // (width + 64) // 2))
 
-    def map(self, work: Callable[[Any, Backend, T], R], tasks: Sequence[T]) -> Iterable[R]:
+    def map[T, R](self, work: Callable[[Any, Backend, T], R], tasks: Sequence[T]) -> Iterable[R]:
         """`work(geometry, backend, task)` for each task, in order. It must be picklable."""
         results = self.executor.map(partial(work, self.geometry), tasks)
         return self.monitor.track(results, len(tasks))

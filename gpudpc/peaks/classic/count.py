@@ -71,7 +71,7 @@ def _above_steps(graph: DecisionGraph, rows: Ints) -> list[Ints]:
     # Where gamma has no structure, k times its k-th step is at most a unit exponential.
     clear = (counts > 1) & (steps >= _MIN_STEP) & (counts * steps > math.log(most) + _SIGMAS)
     # A step in rho alone, as rounded values give, sets nothing apart.
-    ranked = best_of(graph, rows, counts[clear].max(initial=0) + 1)
+    ranked = best_of(graph, rows, int(counts[clear].max(initial=0)) + 1)
     delta = graph.delta[ranked]
     return [ranked[:k] for k in counts[clear] if np.median(delta[:k]) > 1.5 * delta[k]]
 

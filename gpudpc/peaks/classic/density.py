@@ -24,7 +24,7 @@ from gpudpc.pairs.sweep.reduction import Reduction, TileContext
 from gpudpc.pairs.sweep.space import Space
 from gpudpc.peaks.classic.weights import repeats, weight_unit
 
-KernelName = Literal["gaussian", "cutoff"]
+type KernelName = Literal["gaussian", "cutoff"]
 
 _MAX_FLOAT32_RADIUS = 1e30  # beyond it every term is 1 already, and float32 could not hold it
 

@@ -58,7 +58,7 @@ class InterpolatedDensity:
 
     def _tally(self, between: Between) -> Tally:
         space, weights = self._space, self._plain.weights
-        total = len(space) if weights is None else weights.sum()
+        total = len(space) if weights is None else float(weights.sum())
         radii = _radii_across(space.geometry, total, between.low, between.high)
         if self._state or not radii:
             return self._plain.tally(between)

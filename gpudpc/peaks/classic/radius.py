@@ -99,7 +99,7 @@ def _sample(
     if weights is not None:
         parts = np.ceil(weights / weights.mean()).astype(np.int64)
         # Uneven weights, and pairs of a row with itself, each make a sample worth less.
-        wanted *= weights.sum() ** 2 / 2 / pair_weight(weights)
+        wanted *= float(weights.sum()) ** 2 / 2 / pair_weight(weights)
         rows, weights = np.repeat(rows, parts), weights / parts
         wanted *= (np.mean(weights[rows] ** 2) / np.mean(weights[rows]) ** 2) ** 2
     # A matrix's scattered entries are little cheaper to read than all of them.

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from gpudpc.backends.arrays import Ints
+from gpudpc.backends.arrays import Floats, Ints
 from gpudpc.backends.compiled import sequential
 
 
-def agglomerate(adjacency: csr_array, sizes: Ints, group: Ints) -> Ints:
+def agglomerate(adjacency: csr_array, sizes: Floats, group: Ints) -> Ints:
     """The merges within groups that edges allow, cheapest first: 2 × merges, a node on each side.
 
     A merge costs smaller size² × larger size / the weight between them, so small sets go first.

@@ -105,7 +105,7 @@ class Communities:
             leaders = np.unique(groups, return_index=True)[1][groups]
             flat = np.flatnonzero(valleys.are_flat(groups, dimension)[groups])
             edges.append(np.stack([flat, leaders[flat]]))
-        merged = join(labels.max() + 1, np.hstack(edges))[0]
+        merged = join(int(labels.max()) + 1, np.hstack(edges))[0]
         return meet(merged[labels], self.parts)
 
     @cached_property

@@ -32,7 +32,7 @@ def at_count(
 
     def is_valid(labels: Ints) -> bool:
         sizes = np.bincount(labels, weights)
-        return len(sizes) == count and sizes.min() >= min_size
+        return len(sizes) == count and bool(sizes.min() >= min_size)
 
     if found is not None and count > found.levels[0].count:
         found = None
@@ -47,7 +47,9 @@ def at_count(
     firsts = found.rows.groups.distinct
     best = max(candidates, key=partial(_score, found)) if len(candidates) > 1 else candidates[0]
     # Where the graph shows no valley to follow, centroids alone place the borders.
-    is_flat = not found.by_persistence and found.chosen.max() == found.parts.max() < count - 1
+    is_flat = (
+        not found.by_persistence and int(found.chosen.max()) == int(found.parts.max()) < count - 1
+    )
     if is_flat and not found.chosen.any():
         best = next(filter(is_valid, _by_kmeans(found, count)), best)
     on_device = found.graph.space.backend.asarray(best[firsts])
@@ -127,7 +129,7 @@ def _merged_by_edges(peaks: PeakTree, found: Communities, count: int, min_size: 
     tops = groups.distinct[densest_rows(found, on_rows, int(on_nodes.max()) + 1)]
     tree = Tree.of(
         contracted(found.adjacency, on_nodes),
-        np.bincount(on_nodes, sizes),
+        totals(on_nodes, sizes),
         totals(labels[groups.distinct], found.rows.weights),
         [majority(on_nodes, found.parts, sizes)],
         links_of(labels, tops, peaks.delta, peaks.parent),
@@ -147,7 +149,7 @@ def _refined(found: Communities, labels: Ints, held: Ints, by_centroids: bool = 
     own = labels[groups.distinct]
     # Labels that share a part may trade rows.
     named, parts, _ = overlaps(own, found.parts[to_host(found.nodes)])
-    sets = join(len(held) + parts.max() + 1, np.stack([named, len(held) + parts]))[0]
+    sets = join(len(held) + int(parts.max()) + 1, np.stack([named, len(held) + parts]))[0]
     is_held = backend.asarray(np.isin(groups.distinct, held))
     moved = refined(found, backend.asarray(own), sets[: len(held)], is_held, by_centroids)
     return to_host(moved).astype(np.int64)[groups.inverse]

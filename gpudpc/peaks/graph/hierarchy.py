@@ -73,7 +73,7 @@ def _other_levels(found: Communities) -> tuple[list[Ints], list[Ints]]:
     """The best-scoring levels whose counts are well apart: coarser ones as labels of the chosen
     clusters, and finer ones as labels of the nodes. Both go outward from the chosen level."""
     chosen, sizes = found.chosen, found.contracted.sizes
-    counts, picked = [chosen.max() + 1], []
+    counts, picked = [int(chosen.max()) + 1], []
     # No centroid speaks for whole rings and shells. A few outliers do not make a level.
     parts = np.bincount(found.parts, sizes)
     if found.by_persistence and 1 < len(parts) < counts[0] / MIN_RATIO and parts.min() > _MIN_PART:

@@ -11,6 +11,7 @@ from gpudpc.backends.compiled import sequential
 from gpudpc.peaks.graph.agglomeration import agglomerate
 from gpudpc.peaks.graph.forest import join
 from gpudpc.peaks.graph.louvain import contracted
+from gpudpc.peaks.graph.partitions import totals
 from gpudpc.peaks.order import roots
 
 
@@ -21,7 +22,12 @@ class Tree:
 
     @classmethod
     def of(
-        cls, adjacency: csr_array, sizes: Ints, weights: Floats, levels: list[Ints], links: Ints
+        cls,
+        adjacency: csr_array,
+        sizes: Ints | Floats,
+        weights: Floats,
+        levels: list[Ints],
+        links: Ints,
     ) -> "Tree":
         """It passes through nested `levels` of the leaves, which come finest first.
 
@@ -30,9 +36,7 @@ class Tree:
         size = len(sizes)
         merges, firsts, sets = [np.empty((2, 0), np.int64)], np.arange(size), np.arange(size)
         for level in (*levels, np.zeros(size, np.int64)):
-            by_edges = agglomerate(
-                contracted(adjacency, sets), np.bincount(sets, sizes), level[firsts]
-            )
+            by_edges = agglomerate(contracted(adjacency, sets), totals(sets, sizes), level[firsts])
             _, leaders, labels = np.unique(level, return_index=True, return_inverse=True)
             inside = links[:, level[links[0]] == level[links[1]]]
             pairs = np.c_[firsts[by_edges], inside, [firsts, leaders[labels[firsts]]]]
