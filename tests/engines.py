@@ -13,7 +13,7 @@ from tests import emulator
 
 # Engines that are slow with no GPU take one in so many of each test's cases. Each step is a
 # prime, so that the cases taken differ in every parameter.
-_STEPS = {"triton-interpreter": 5, "cupy-generic": 7, "cupy-fused": None}
+_STEPS = {"triton-interpreter": 7, "cupy-generic": 7, "cupy-fused": None}
 
 
 def named(name):
@@ -78,14 +78,15 @@ ENGINES = {
 
 
 def thin_interpreted(config, items):
-    """Emulated cases are marked slow, and thinned. `-k triton` or `-k cupy` takes them all."""
+    """Only NumPy's cases are quick. Emulated ones are thinned, but for `-k triton` or `-k cupy`."""
     if emulator.has_card():
         return
     cases, dropped = Counter(), set()
     for item in items:
         parameters = getattr(getattr(item, "callspec", None), "params", {})
         engine = parameters.get("engine", "")
-        if engine.startswith("cupy") or {"cupy", "emulated"} & set(item.fixturenames):
+        on_device = item.path.parent.name == "cuda" or {"cupy", "emulated"} & set(item.fixturenames)
+        if on_device or (engine and not engine.startswith("numpy")):
             item.add_marker(pytest.mark.slow)
         if engine in _STEPS and engine.partition("-")[0] not in config.getoption("keyword"):
             step = _STEPS[engine]

@@ -23,6 +23,7 @@ def script_of(page):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(script_of, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     script = script_of(page)

@@ -8,6 +8,7 @@ from gpudpc.cli import main
 from gpudpc.samples import blobs
 
 
+@pytest.mark.slow
 def test_backends_are_timed_and_compared(tmp_path, capsys):
     cases = ["--rows", "600", "--features", "8", "--dtypes", "int8", "--methods", "classic"]
     backends = ["--backends", "numpy:generic,numpy:fused"]
@@ -23,6 +24,7 @@ def test_backends_are_timed_and_compared(tmp_path, capsys):
     assert "numpy:fused" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_users_file(tmp_path, capsys):
     np.save(tmp_path / "X.npy", blobs(300, 7)[0].astype(np.float16))
     assert (

@@ -197,6 +197,7 @@ def test_one_row_gets_scikit_learns_message():
         DensityPeaks().fit([[1.0, 2.0]])
 
 
+@pytest.mark.slow
 def test_counts_past_32_bits():
     # 70,000 rows make more pairs than an int32 holds, and nearly all are within dc.
     X = np.random.default_rng(0).random((70_000, 1), np.float32)
@@ -208,6 +209,7 @@ def test_counts_past_32_bits():
     assert model.rho_.max() == len(X) - 1
 
 
+@pytest.mark.slow
 def test_offsets_past_32_bits():
     # A window sliding along one buffer stands for a matrix of 2.2e9 numbers.
     line = np.zeros(2**16 + 33_500, np.int8)
@@ -228,6 +230,7 @@ def peak_bytes(model, X):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["numpy:generic", "numpy:fused"])
 @pytest.mark.parametrize("settings", [{"dc": 1e9}, {"percent": 100}, {"percent": 50}])
 def test_a_huge_dc_keeps_within_the_budget(backend, settings):

@@ -112,7 +112,9 @@ def test_the_map_has_coloured_cores_and_a_black_halo(classic, points, layer):
     ax = plot.cluster_map(classic, layout="mds")
     halo, cores, centres = (layer(ax, name) for name in ("halo", "cores", "centres"))
     assert classic.halo_.any()
-    np.testing.assert_allclose(pdist(halo.get_offsets()), pdist(points[classic.halo_]), atol=1e-4)
+    np.testing.assert_allclose(
+        pdist(halo.get_offsets().data), pdist(points[classic.halo_]), atol=1e-4
+    )
     assert halo.get_facecolors().tolist() == [[0, 0, 0, 1]]
     sizes = [(cores.get_facecolors() == c).all(axis=1).sum() for c in centres.get_facecolors()]
     assert sizes == np.bincount(classic.labels_[~classic.halo_]).tolist()

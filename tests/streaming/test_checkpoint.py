@@ -68,6 +68,7 @@ def assert_same(model, expected):
         np.testing.assert_array_equal(getattr(model, name), getattr(expected, name), err_msg=name)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_killed_and_resumed(tmp_path, tasks):
     assert subprocess.run([sys.executable, "-c", KILLED, tmp_path], check=False).returncode == -9
@@ -77,6 +78,7 @@ def test_killed_and_resumed(tmp_path, tasks):
     assert_same(resumed, unbroken)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.7, 0.9])
 @pytest.mark.parametrize("settings", [{}, {"kernel": "gaussian"}, {"kernel": "knn"}])
 def test_resumed_with_other_memory_and_threads(tmp_path, tasks, monkeypatch, settings, share):

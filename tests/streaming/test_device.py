@@ -13,6 +13,7 @@ from gpudpc.samples import blobs
 X = blobs(1200, 200, clusters=4)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("on_disk", [False, True])
 def test_only_blocks_reach_the_device(engine, tmp_path, monkeypatch, on_disk):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
@@ -42,6 +43,7 @@ def with_room_for(rows, backend, error):
     return backend
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [MemoryError, OutOfMemoryError])
 def test_blocks_shrink_when_memory_runs_out(tmp_path, error):
     from tests.engines import ENGINES

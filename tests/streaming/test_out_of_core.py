@@ -66,6 +66,7 @@ def test_a_map_within_the_budget_is_used_as_it_is(tmp_path, copies):
     assert not copies
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["float16", "int8", ">f4"])
 def test_copies_keep_the_width_of_the_input(tmp_path, copies, dtype):
     stored = np.tile(X * 10, 4 // np.dtype(dtype).itemsize).clip(-127, 127).astype(dtype)
