@@ -17,6 +17,7 @@ import numpy as np
 import psutil
 
 from gpudpc import DensityPeaks
+from gpudpc.backends import cuda
 from gpudpc.samples import blobs
 
 
@@ -34,6 +35,7 @@ def fit_file(path: Path, cap: int | None, **parameters: Any) -> dict[str, Any]:
 def _fit(path: str, cap: int | None, parameters: dict[str, Any], output: str) -> None:
     X = np.load(path, mmap_mode="r" if cap else None)
     DensityPeaks(**parameters).fit(blobs(11_000, 8)[0].astype(X.dtype))
+    cuda.why_missing()  # a large fit looks for a device, which loads CuPy where it is installed
     before = psutil.Process().memory_info()
     Path("/proc/self/clear_refs").write_text("5")  # starts the peak anew
     if cap:

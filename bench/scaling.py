@@ -84,7 +84,7 @@ class Cost(NamedTuple):
 
 
 def out_of_core():
-    X, truth = blobs(100_000, 1536)
+    X, truth = blobs(100_000, 3072)
     size, cap = X.nbytes, X.nbytes // 4
     print(f"Default fit of {len(X):,} × {X.shape[1]} ({format_memory(size)})")
     with tempfile.TemporaryDirectory() as folder:

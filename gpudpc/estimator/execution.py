@@ -1,6 +1,5 @@
 """Where a job runs: its backend, memory and executor."""
 
-import gc
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -58,10 +57,11 @@ class Execution:
                 with self.open(geometry, pairs, reserved=reserved, halvings=halvings) as space:
                     return job(space, halvings > 0)
             except Exception as error:
+                if halvings and isinstance(error, InputError):  # now for want of memory
+                    raise MemoryError("out of memory, even with the smallest blocks") from error
                 if not is_out_of_memory(error) or halvings == _MAX_HALVINGS:
                     raise
             halvings += 1
-            gc.collect()  # the error's frames hold the attempt's arrays, in a cycle
             warnings.warn(
                 "out of memory; starting again with smaller blocks", RuntimeWarning, stacklevel=4
             )
@@ -88,7 +88,7 @@ class Execution:
         request = "auto" if self.client is not None and self.backend == "cupy" else self.backend
         monitor = Monitor(self.progress)
         backend = choose(request, pairs, points.width if points else 0, array, monitor.track)
-        host, budget = self._budgets(backend, reserved, halvings)
+        host, budget = self._budgets(backend, reserved)
         with ExitStack() as stack:
             space = stack.enter_context(open_space(geometry, backend, budget, monitor))
             # Tiles follow the device's budget, but tables lie on the host.
@@ -107,14 +107,11 @@ class Execution:
                 space = space.of(replace(points, rows=place(points.rows), queries=queries))
             yield replace(space, tile_rows=max(1, space.tile_rows >> halvings))
 
-    def _budgets(self, backend: Backend, reserved: int, halvings: int) -> tuple[int, int]:
+    def _budgets(self, backend: Backend, reserved: int) -> tuple[int, int]:
         """The host's and the backend's: the one given, or half of what each has free."""
         if self.memory is not None:
             return parse_memory(self.memory), parse_memory(self.memory)
         free = free_host_memory()
-        if halvings:
-            # What the failed attempt freed may stay with the allocator, and so look taken.
-            free = max(free, reserved + 2 * _MIN_FREE)
         if free < _MIN_FREE:
             raise InputError(
                 f"only {format_memory(free)} of memory is free; "

@@ -163,3 +163,8 @@ def test_a_few_duplicate_groups_are_a_cluster_each(times, noise):
 def test_shapes(shared, name):
     X, y = load(name, shared)
     assert adjusted_rand_score(y, fit(X).labels_) >= 0.9
+
+
+@pytest.mark.parametrize(("rows", "seed"), [(20_000, 3), (20_000, 4), (100_000, 3)])
+def test_blobs_that_touch_stay_apart_among_many(rows, seed):
+    assert fit(blobs(rows, 384, clusters=200, seed=seed)[0]).n_clusters_ == 200

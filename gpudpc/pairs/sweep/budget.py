@@ -13,7 +13,7 @@ _BYTES_PER_PAIR = 40
 _BYTES_PER_COORDINATE = 32
 # What a fit holds on the host at its peak, however small the budget.
 _BYTES_PER_ROW = 200
-_BYTES_PER_NEIGHBOR = 16
+_BYTES_PER_NEIGHBOR = 40  # with the graph method's weights, components and contracted graph
 _NEVER_REFUSED = 16 << 20
 
 

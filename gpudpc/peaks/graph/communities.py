@@ -33,6 +33,7 @@ _MANY_ROWS = 5000  # above this, rows start in the basins of density peaks, whic
 _CLIMB = 2  # the neighbours that a row may climb to
 _MIN_CLUSTER_ROWS = 20  # the same, for a cluster at the highest resolution
 _SHARPNESS = 60  # levels within about the inverse of this of the best score share in the choice
+_SAME_COUNT = 0.03  # among counts this near the mean, in logs, the score decides
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,23 +88,24 @@ class Communities:
         # A mean over the best levels is steadier than the single best.
         sizes = np.log([level.count for level in self.levels])
         odds = np.exp(_SHARPNESS * (self.scores - self.scores.max()))
-        best = int(np.abs(sizes - np.average(sizes, weights=odds)).argmin())
+        offsets = np.abs(sizes - np.average(sizes, weights=odds))
+        best = int(np.lexsort((-odds, np.maximum(offsets, _SAME_COUNT)))[0])
         labels = meet(self.levels[best].labels, self.parts)
         return self._merged_where_flat(labels, best) if self.has_density else labels
 
     def _merged_where_flat(self, labels: Ints, place: int) -> Ints:
         """Clusters of this level merge inside any coarser group whose borders are no valleys."""
         valleys, sizes, edges = self.valleys.between(labels), self.contracted.sizes, []
-        wholes = np.zeros_like(labels), self.parts
+        wholes, width = (np.zeros_like(labels), self.parts), self.graph.indices.shape[1]
         coarser = [level.labels for level in self.levels[:place:-2]]
         for step, level in enumerate((*wholes, *coarser)):
             groups = meet(majority(labels, level, sizes))
+            lists = totals(groups[labels], sizes) / np.bincount(groups) / width
             # Lists that are longer than the clusters understate the dimension.
-            mean_sizes = totals(groups[labels], sizes) / np.bincount(groups)
-            are_small = (mean_sizes < self.graph.indices.shape[1]) & (step >= len(wholes))
+            are_small = (lists < 1) & (step >= len(wholes))
             dimension = np.where(are_small, self.graph.density.dimension, self.valley_dimension)
             leaders = np.unique(groups, return_index=True)[1][groups]
-            flat = np.flatnonzero(valleys.are_flat(groups, dimension)[groups])
+            flat = np.flatnonzero(valleys.are_flat(groups, dimension, lists)[groups])
             edges.append(np.stack([flat, leaders[flat]]))
         merged = join(int(labels.max()) + 1, np.hstack(edges))[0]
         return meet(merged[labels], self.parts)

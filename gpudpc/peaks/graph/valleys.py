@@ -11,6 +11,8 @@ from gpudpc.peaks.graph.louvain import contracted, totals_inside
 
 # In log density. The best cuts through Gaussian and uniform rows reach about 0.3.
 _MIN_DEPTH = 0.45
+# Of a part as small as one list. A longer part of a line has the same border, and so less.
+_MIN_CONDUCTANCE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +36,18 @@ class Valleys:
     def between(self, labels: Ints) -> "Valleys":
         return Valleys(contracted(self.weight, labels), contracted(self.span, labels))
 
-    def are_flat(self, groups: Ints, dimension: Floats | float) -> Bools:
-        """For each group of nodes, whether it has borders inside it and they are no valleys."""
-        depth, weight = self._depths(groups)
-        return (depth * dimension < _MIN_DEPTH) & (weight > 0)
+    def are_flat(self, groups: Ints, dimension: Floats, lists: Floats) -> Bools:
+        """For each group of nodes, whether it has borders inside it and they are no valleys.
+
+        `lists` is the mean size of a group's nodes, in neighbour lists.
+        """
+        depth, border = self._depths(groups)
+        inner, largest = self.weight.diagonal(), np.zeros(len(border))
+        np.maximum.at(largest, groups, inner)
+        conductance = border / np.maximum(border + np.bincount(groups, inner) - largest, 1)
+        # One stray row makes a border of ordinary edges, but of far too few.
+        is_wide = conductance * np.maximum(lists, 1) > _MIN_CONDUCTANCE
+        return (depth * dimension < _MIN_DEPTH) & is_wide
 
     def are_deep(self, groups: Ints, dimension: float) -> bool:
         """Whether the borders inside all the groups, taken together, are valleys."""
