@@ -31,6 +31,7 @@ MANY_DIMENSIONS = {
     "Criterion's resolution 1": ("criterion._RESOLUTION", 1),
     "The single best level": ("communities._SHARPNESS", NEVER),
     "No valley test": ("valleys._MIN_DEPTH", -NEVER),
+    "No least conductance": ("valleys._MIN_CONDUCTANCE", 0),
     "Valley depth 0.6": ("valleys._MIN_DEPTH", 0.6),
     "No last moves": ("hierarchy.ROUNDS", 0),
     "No centroid evidence": ("hierarchy._EVIDENCE", 0),

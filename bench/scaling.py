@@ -127,7 +127,7 @@ def client_bytes():
 
 
 def estimates():
-    print("Estimates for 768 float16 features, in seconds. No GPU is measured.")
+    print("Estimates for 768 float16 features, in seconds. None has been run.")
     for n in (10**7, 10**8):
         costs = {workers: Cost.of(n, 768, 2, workers, GPU) for workers in (8, 64)}
         for workers, cost in costs.items():
