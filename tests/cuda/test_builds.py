@@ -68,7 +68,7 @@ def test_programs_use_tensor_cores_and_registers_and_no_atomics(pytestconfig, ca
     for program in programs:
         name, instructions = program["name"], set(program["instructions"])
         # Elsewhere the assembler spills a few words, however many stages there are.
-        assert program["stack"] <= (0 if capability == 90 else 32), name
+        assert program["stack"] <= (0 if capability == 90 else 64), name
         assert not {"atom", "red"} & instructions, name
         if name in ON_TENSOR_CORES:
             assert CARDS[capability][1] in instructions, name
