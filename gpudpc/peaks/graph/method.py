@@ -76,8 +76,8 @@ class GraphPeaks(Peaks):
     def cut(self, choice: Choice, space: SpaceOpener) -> Partition:
         if choice.has_rectangle:
             raise InputError(
-                "rho_min and delta_min belong to the classic method; "
-                "cut the graph method's tree with n_clusters"
+                "rho_min and delta_min belong to the classic method; fit with method='classic' "
+                "(--method classic), or cut the graph method's tree with n_clusters"
             )
         choice.check_count(len(self.duplicates.distinct))
         with space() as rows, rows.monitor.stage("cut"):
