@@ -13,7 +13,6 @@ import psutil
 import pytest
 from sklearn.base import clone
 
-from bench.scaling import received
 from gpudpc import DensityPeaks, load
 from gpudpc.cli import main
 from gpudpc.data.rows import size
@@ -27,6 +26,7 @@ from gpudpc.samples import blobs
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
+received = pytest.importorskip("bench.scaling").received
 pytestmark = pytest.mark.slow
 
 X = blobs(2000, 16, clusters=6, spread=2)[0]

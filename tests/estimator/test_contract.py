@@ -198,11 +198,12 @@ def test_an_interrupt_drops_the_remaining_tiles(monkeypatch, request):
 
     monkeypatch.setattr(Kernels, "kernel_sums", interrupting)
     model = DensityPeaks(dc=100, memory="2MB", backend="numpy:generic")
+    threads = set(threading.enumerate())  # other models keep theirs for predict
     with pytest.raises(KeyboardInterrupt):
         model.fit(blobs(20_000, 2)[0])
     assert len(calls) < 100  # of more than 10,000
     assert not hasattr(model, "labels_")
-    assert not any(thread.name.startswith("gpudpc") for thread in threading.enumerate())
+    assert not any(new.name.startswith("gpudpc") for new in set(threading.enumerate()) - threads)
 
 
 @pytest.mark.parametrize("watched", [False, True])
