@@ -57,8 +57,6 @@ class Execution:
                 with self.open(geometry, pairs, reserved=reserved, halvings=halvings) as space:
                     return job(space, halvings > 0)
             except Exception as error:
-                if halvings and isinstance(error, InputError):  # now for want of memory
-                    raise MemoryError("out of memory, even with the smallest blocks") from error
                 if not is_out_of_memory(error) or halvings == _MAX_HALVINGS:
                     raise
             halvings += 1
