@@ -13,7 +13,7 @@ from tests import emulator
 
 # Engines that are slow with no GPU take one in so many of each test's cases. Each step is a
 # prime, so that the cases taken differ in every parameter.
-_STEPS = {"triton-interpreter": 7, "cupy-generic": 7, "cupy-fused": None}
+_STEPS = {"triton-interpreter": 5, "cupy-generic": 7, "cupy-fused": None}
 
 
 def named(name):

@@ -118,9 +118,8 @@ def repaired(
 
 def _finest_level(peaks: GraphPeaks) -> Ints:
     tree = Tree(peaks.tree.merges, totals(peaks.tree.leaves, peaks.duplicates.weights))
-    return np.unique(tree.cut(int(peaks.tree.counts.max())), return_inverse=True)[1][
-        peaks.tree.leaves
-    ]
+    labels = tree.cut(int(peaks.tree.counts.max()))
+    return np.unique(labels, return_inverse=True)[1][peaks.tree.leaves]
 
 
 def _near(peaks: GraphPeaks) -> tuple[Ints, Floats]:
